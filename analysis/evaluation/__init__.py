@@ -1,0 +1,1 @@
+"""Accuracy on labelled photographs: public sets or a site's own."""

@@ -1,0 +1,113 @@
+"""What one photograph shows. Coordinates and lengths are in that photograph's own pixels."""
+
+from dataclasses import dataclass, field
+from typing import Literal, get_args
+
+import cv2
+import numpy as np
+
+from analysis.arrays import Image, Mask
+from analysis.imaging.field import WORKING_SIZE, Frame
+from analysis.registration.landmarks import Landmarks
+
+Method = Literal["default", "classic"]
+Eye = Literal["L", "R"]
+FieldCentre = Literal["macula", "disc", "other"]
+LesionKind = Literal["microaneurysm", "haemorrhage", "hard_exudate", "cotton_wool_spot"]
+Anatomy = Literal["vessels", "disc", "cup"]
+MaskKind = Anatomy | LesionKind
+Quadrant = Literal["superior_temporal", "superior_nasal", "inferior_temporal", "inferior_nasal"]
+Defect = Literal["not_fundus", "swapped_colours", "too_small", "blur", "dark", "glare", "off_centre"]
+
+LESION_KINDS: tuple[LesionKind, ...] = get_args(LesionKind)
+RED_LESIONS: tuple[LesionKind, ...] = ("microaneurysm", "haemorrhage")
+MASK_KINDS: tuple[MaskKind, ...] = (*get_args(Anatomy), *LESION_KINDS)
+
+
+@dataclass(frozen=True)
+class Lesion:
+    kind: LesionKind
+    x: float
+    y: float
+    score: float
+    """0 to 1: how sure the detector is."""
+    area: float
+    outline: tuple[tuple[float, float], ...]
+    quadrant: Quadrant | None = None
+    """About the fovea; None where the fovea or the disc is not in view."""
+    fovea_distance: float | None = None
+    """In disc diameters."""
+
+
+@dataclass(frozen=True)
+class Disc:
+    x: float
+    y: float
+    diameter: float
+    vertical_cdr: float | None
+    """None when the field's edge cuts the disc."""
+
+
+@dataclass(frozen=True)
+class Quality:
+    gradable: bool
+    score: float
+    """0 to 1, higher is better."""
+    defects: tuple[Defect, ...]
+    """What to put right, worst first. Never empty for an ungradable photograph."""
+    visible: Mask = field(repr=False)
+    """Where the retina is seen well enough to show a microaneurysm: a working square of any size."""
+
+
+@dataclass(frozen=True, eq=False)
+class Photo:
+    """One examined photograph, with all that a later comparison needs."""
+
+    method: Method
+    version: str
+    """Changes with the models. Findings of different versions must not be compared."""
+    frame: Frame
+    pixels: Image = field(repr=False)
+    """The field in the working square, RGB."""
+    quality: Quality
+    landmarks: Landmarks = field(repr=False)
+    eye: Eye | None = None
+    """From the pixels, and only where they are clear enough to contradict a header."""
+    field_centre: FieldCentre | None = None
+    disc: Disc | None = None
+    fovea: tuple[float, float] | None = None
+    lesions: tuple[Lesion, ...] = ()
+    candidates: tuple[Lesion, ...] = field(default=(), repr=False)
+    """The lesions and the doubtful ones too."""
+    working_masks: dict[MaskKind, Image] = field(default_factory=dict, repr=False)
+    """Working squares of 0 to 255, true from 128. A kind that was not looked for is absent."""
+
+    @property
+    def gradable(self) -> bool:
+        return self.quality.gradable
+
+    @property
+    def scores(self) -> dict[str, float]:
+        return {"quality": self.quality.score}
+
+    @property
+    def vertical_cdr(self) -> float | None:
+        return self.disc.vertical_cdr if self.disc else None
+
+    def mask(self, kind: MaskKind) -> Mask:
+        """An H×W mask at the photograph's size; empty for a kind that was not looked for."""
+        if kind not in MASK_KINDS:
+            raise ValueError(f"no mask is called {kind!r}; choose from {', '.join(MASK_KINDS)}")
+        square = self.working_masks.get(kind)
+        if square is None:
+            return np.zeros((self.frame.height, self.frame.width), bool)
+        mask = self.frame.uncrop(square) >= 128
+        for lesion in self.lesions:  # a small photograph's grid can step over a small lesion
+            if lesion.kind == kind:
+                mask[round(lesion.y), round(lesion.x)] = True
+        return mask
+
+    def visible_mask(self) -> Mask:
+        """`quality.visible` at the working size."""
+        shape = WORKING_SIZE, WORKING_SIZE
+        return cv2.resize(self.quality.visible.astype(np.uint8) * 255, shape) >= 128

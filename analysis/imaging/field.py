@@ -1,0 +1,138 @@
+"""The camera's round field, and the working square that every stage measures in."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analysis.arrays import Floats, Image, Mask, Points
+
+WORKING_SIZE = 1280
+"""The field's diameter in working pixels: about 10 µm each at 45 degrees."""
+
+_SURVEY_SIZE = 384
+_RIM_TOLERANCE = 1.5  # survey pixels
+_RIM_TRIES = 200
+
+
+@dataclass(frozen=True)
+class Frame:
+    """Where the field lies in a photograph: a circle, cut by a box on many cameras.
+
+    The working square is `WORKING_SIZE` pixels a side and just holds the circle.
+    """
+
+    width: int
+    height: int
+    centre: tuple[float, float]
+    diameter: float
+    box: tuple[float, float, float, float]
+    """Left, top, right and bottom of the lit area."""
+
+    @property
+    def scale(self) -> float:
+        """Working pixels per photograph pixel."""
+        return WORKING_SIZE / self.diameter
+
+    def to_working(self, points: ArrayLike) -> Points:
+        return (np.asarray(points, float) - self.centre) * self.scale + (WORKING_SIZE - 1) / 2
+
+    def to_photograph(self, points: ArrayLike) -> Points:
+        return (np.asarray(points, float) - (WORKING_SIZE - 1) / 2) / self.scale + self.centre
+
+    def field_mask(self, size: int = WORKING_SIZE, margin: float = 0.0) -> Mask:
+        """The field in a working square of `size`, less a rim of `margin` diameters."""
+        axis = (np.arange(size, dtype=np.float32) + 0.5) / size - 0.5
+        (left, top), (right, bottom) = (np.reshape(self.box, (2, 2)) - self.centre) / self.diameter
+        columns = (axis >= left + margin) & (axis <= right - margin)
+        rows = (axis >= top + margin) & (axis <= bottom - margin)
+        return (axis[:, None] ** 2 <= (0.5 - margin) ** 2 - axis**2) & rows[:, None] & columns
+
+    def crop(self, image: Image, size: int = WORKING_SIZE) -> Image:
+        """Resample a picture of the photograph's shape into the working square."""
+        scale = size / self.diameter
+        if scale < 1:  # averaging first keeps a microaneurysm from falling between samples
+            image = cv2.resize(image, None, fx=scale, fy=scale, interpolation=cv2.INTER_AREA)
+            zoom, centre = 1.0, (np.array(self.centre) + 0.5) * scale - 0.5
+            shift = (size - 1) / 2 - centre
+        else:
+            zoom, shift = scale, (size - 1) / 2 - np.array(self.centre) * scale
+        matrix = np.array([[zoom, 0, shift[0]], [0, zoom, shift[1]]])
+        return cv2.warpAffine(image, matrix, (size, size), flags=cv2.INTER_CUBIC)
+
+    def uncrop(self, square: Floats) -> Floats:
+        """Resample a working square of any size back onto the photograph's pixels."""
+        size = len(square)
+        scale = size / self.diameter
+        shift = (size - 1) / 2 - np.array(self.centre) * scale
+        matrix = np.array([[scale, 0, shift[0]], [0, scale, shift[1]]])
+        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        return cv2.warpAffine(square, matrix, (self.width, self.height), flags=flags)
+
+
+def find_frame(rgb: Image) -> Frame:
+    """Find the field. A picture with no round border is all field."""
+    height, width = rgb.shape[:2]
+    step = max(1, max(height, width) // (2 * _SURVEY_SIZE))
+    shrink = min(1.0, _SURVEY_SIZE * step / max(height, width))
+    sampled = rgb[step // 2 :: step, step // 2 :: step]
+    shape = [max(1, round(side * shrink)) for side in sampled.shape[1::-1]]
+    lit = _lit_area(cv2.resize(sampled, shape, interpolation=cv2.INTER_AREA))
+    zoom = np.array(sampled.shape[1::-1]) * step / shape
+
+    left, top, across, down = cv2.boundingRect(lit.view(np.uint8))
+    circle = _fit_rim(lit)
+    if circle is None:
+        centre, diameter = np.array([left + across / 2, top + down / 2]), float(max(across, down))
+    else:
+        centre, diameter = circle
+    x, y = centre * zoom - 0.5
+    near = np.array([left, top]) * zoom - 0.5
+    far = np.minimum(np.array([left + across, top + down]) * zoom, (width, height)) - 0.5
+    box = float(near[0]), float(near[1]), float(far[0]), float(far[1])
+    return Frame(width, height, (float(x), float(y)), float(diameter * zoom.mean()), box)
+
+
+def _lit_area(survey: Image) -> Mask:
+    """The convex region that differs from the surround, whether that is black, grey or white."""
+    height, width = survey.shape[:2]
+    everything = np.ones((height, width), bool)
+    reach = max(1, min(height, width) // 24)
+    ends = slice(None, reach), slice(-reach, None)
+    corners = np.concatenate([survey[rows, columns].reshape(-1, 3) for rows in ends for columns in ends])
+    surround = np.median(corners, axis=0)
+    contrast = np.abs(cv2.medianBlur(survey, 3) - surround).max(axis=2)
+    noise = np.median(np.abs(corners - surround).max(axis=1))
+    if noise > 8 or (surround.max() > 60 and np.ptp(surround) > 25):
+        return everything  # the corners show retina
+    threshold = max(2.5 + 2 * noise, 0.08 * np.percentile(contrast, 80))
+    # Opening cuts off burnt-in captions.
+    lit = cv2.morphologyEx((contrast > threshold).view(np.uint8), cv2.MORPH_OPEN, np.ones((5, 5), np.uint8))
+    outlines, _ = cv2.findContours(lit, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    largest = max(outlines, key=cv2.contourArea, default=None)
+    if largest is None or cv2.contourArea(largest) < 0.04 * height * width:
+        return everything
+    return cv2.fillConvexPoly(np.zeros_like(lit), cv2.convexHull(largest), [1]) > 0
+
+
+def _fit_rim(lit: Mask) -> tuple[Floats, float] | None:
+    """Centre and diameter of the circle that most of the outline follows, ignoring cuts and tabs."""
+    outlines, _ = cv2.findContours(lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    outline = outlines[0][:, 0]
+    rim = outline[((outline > 0) & (outline < np.array(lit.shape[::-1]) - 1)).all(axis=1)] + 0.5
+    if len(rim) < 0.15 * len(outline) or len(rim) < 20:
+        return None
+    # x² + y² = 2ax + 2by + c is linear in the centre (a, b).
+    terms, squares = np.column_stack([2 * rim, np.ones(len(rim))]), (rim**2).sum(axis=1)
+    triples = np.random.default_rng(0).integers(len(rim), size=(_RIM_TRIES, 3))
+    guesses = (np.linalg.pinv(terms[triples]) @ squares[triples][..., None])[..., 0]
+    radii = np.sqrt(np.abs(guesses[:, 2] + (guesses[:, :2] ** 2).sum(axis=1)))
+    on_rim = np.abs(np.linalg.norm(rim - guesses[:, None, :2], axis=2) - radii[:, None]) < _RIM_TOLERANCE
+    extent = np.ptp(outline, axis=0).max()
+    votes = on_rim.sum(axis=1) * ((radii > 0.45 * extent) & (radii < 0.72 * extent))
+    if votes.max() < 0.15 * len(outline):
+        return None
+    best = on_rim[votes.argmax()]
+    circle = np.linalg.lstsq(terms[best], squares[best], rcond=None)[0]
+    return circle[:2], 2 * float(np.sqrt(circle[2] + circle[:2] @ circle[:2]))

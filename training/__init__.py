@@ -1,0 +1,1 @@
+"""Makes every shipped model from public data. Not installed with the service."""
