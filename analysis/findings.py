@@ -72,7 +72,9 @@ class Photo:
     quality: Quality
     landmarks: Landmarks = field(repr=False)
     eye: Eye | None = None
-    """From the pixels, and only where they are clear enough to contradict a header."""
+    """Judged from the pixels; None where they give no hint."""
+    eye_is_clear: bool = False
+    """Whether `eye` is sure enough to contradict a header."""
     field_centre: FieldCentre | None = None
     disc: Disc | None = None
     fovea: tuple[float, float] | None = None

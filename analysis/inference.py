@@ -5,11 +5,17 @@ import os
 from functools import cache
 from importlib.resources import files
 
-from analysis.arrays import Array
+import cv2
+import numpy as np
+from scipy.special import expit
+
+from analysis.arrays import Array, Floats, Mask
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
 
 import onnxruntime  # noqa: E402
+
+_COARSEST_STRIDE = 16
 
 
 def _weights(name: str) -> bytes:
@@ -30,6 +36,16 @@ def run_model(name: str, *inputs: Array) -> list[Array]:
     feed = {port.name: value for port, value in zip(session.get_inputs(), inputs, strict=True)}
     outputs: list[Array] = session.run(None, feed)
     return outputs
+
+
+def run_maps(name: str, planes: Floats, field: Mask) -> Floats:
+    """A segmenting network's probability maps for C×H×W planes; zero outside the field, which is skipped."""
+    _, top, _, height = cv2.boundingRect(field.view(np.uint8))
+    rows = slice(top - top % _COARSEST_STRIDE, top + height + -(top + height) % _COARSEST_STRIDE + _COARSEST_STRIDE)
+    (logits,) = run_model(name, np.ascontiguousarray(planes[None, :, rows]))
+    maps = np.zeros((logits.shape[1], *field.shape), np.float32)
+    maps[:, rows] = expit(logits[0]) * field[rows]
+    return maps
 
 
 @cache

@@ -47,5 +47,7 @@ def curve(marks: Sequence[Marks]) -> tuple[Floats, Floats]:
 
 def sensitivity_at(marks: Sequence[Marks], rates: Sequence[float] = SCORE_RATES) -> float:
     """Mean of the best sensitivity within each false alarm rate; by default, the FROC score."""
+    if not any(len(image.found) for image in marks):
+        return np.nan
     false, sensitivity = curve(marks)
     return float(sensitivity[np.searchsorted(false, rates, side="right") - 1].mean())

@@ -24,9 +24,11 @@ class Estimate:
 
 def bootstrap(cases: Sequence[Case], statistic: Callable[[Sequence[Case]], float]) -> Estimate:
     """A statistic with its 95% interval, resampling whole cases."""
+    if np.isnan(value := float(statistic(cases))):
+        return Estimate(value, value, value, len(cases))
     draws = np.random.default_rng(0).integers(len(cases), size=(_RESAMPLES, len(cases)))
     low, high = np.nanpercentile([statistic([cases[index] for index in draw]) for draw in draws], (2.5, 97.5))
-    return Estimate(float(statistic(cases)), float(low), float(high), len(cases))
+    return Estimate(value, float(low), float(high), len(cases))
 
 
 def proportion(outcomes: Sequence[bool]) -> Estimate:

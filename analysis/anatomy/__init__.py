@@ -1,0 +1,1 @@
+"""Vessels, optic disc, cup and fovea."""

@@ -1,0 +1,1 @@
+"""Microaneurysms, haemorrhages, hard exudates and cotton-wool spots."""

@@ -1,0 +1,1 @@
+"""Whether a photograph can be graded, and if not, why."""
