@@ -1,11 +1,16 @@
 """What changed in one eye between two visits."""
 
 from dataclasses import dataclass
+from datetime import timedelta
 from typing import Literal
 
 from analysis.findings import LesionKind, Photo
 
 ChangeKind = Literal["new", "resolved", "persistent"]
+
+_YEAR = timedelta(days=365.25)
+SHORTEST_INTERVAL = timedelta(days=181)
+"""The shortest six calendar months. Over less, one false lesion would make a yearly rate that marks a risk."""
 
 
 @dataclass(frozen=True)
@@ -30,6 +35,38 @@ class Change:
     outline: tuple[tuple[float, float], ...]
     counterpart: Place
     """The same spot of retina at the other visit."""
+    sightings: tuple[Place, ...] = ()
+    """That spot in the best photographs of both visits, by which a lesion is known again at the next."""
+
+
+@dataclass(frozen=True)
+class Turnover:
+    """Red lesions per year."""
+
+    formation: float
+    disappearance: float
+
+    @property
+    def total(self) -> float:
+        return self.formation + self.disappearance
+
+
+@dataclass(frozen=True)
+class Shift:
+    """One measurement at both visits."""
+
+    prior: float
+    current: float
+    repeatability: float
+    """Photographs of one day differ by no more than this, 19 times in 20."""
+
+    @property
+    def difference(self) -> float:
+        return self.current - self.prior
+
+    @property
+    def is_real(self) -> bool:
+        return abs(self.difference) > self.repeatability
 
 
 @dataclass(frozen=True)
@@ -42,4 +79,17 @@ class Comparison:
     compared_share: float
     """0 to 1: of the retina photographed at the current visit, the part that both show well."""
     unplaced: tuple[Photo, ...]
-    """Photographs of either visit that fit no other and were left out."""
+    """Photographs of either visit that were left out: ungradable, or joined to none of the other visit."""
+    exudate_area: Shift | None = None
+    """In disc areas, over the retina that both visits show well. None without a disc, or if not looked for."""
+    vertical_cdr: Shift | None = None
+
+    def count(self, kind: ChangeKind) -> int:
+        return sum(change.kind == kind for change in self.changes)
+
+    def turnover(self, interval: timedelta) -> Turnover | None:
+        """None for visits under six months apart."""
+        if interval < SHORTEST_INTERVAL:
+            return None
+        years = interval / _YEAR
+        return Turnover(self.count("new") / years, self.count("resolved") / years)

@@ -1,0 +1,82 @@
+"""The two change classifiers behind one interface."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+from scipy.special import softmax
+
+from analysis.arrays import Floats
+from analysis.change import descriptors
+from analysis.change.patches import cut_views
+from analysis.findings import Method, Photo
+from analysis.inference import run_model
+from analysis.registration.mosaic import View
+
+NEITHER, FIRST_ONLY, SECOND_ONLY, BOTH = range(4)
+"""Which of two patches holds a red lesion at its centre."""
+SWAPPED = [NEITHER, SECOND_ONLY, FIRST_ONLY, BOTH]
+
+NETWORK_PATCH = 64
+_SPOTS_AT_ONCE = 512
+_PAIRS_AT_ONCE = 64
+
+
+@dataclass(frozen=True)
+class Classifier:
+    planes: Callable[[Photo], Floats]
+    patch_size: int
+    judge: Callable[[Floats, Floats], Floats]
+    """N×4 logits for two stacks of patches."""
+    most_blobs: int
+    """Candidates that the blobness measure may add to a photograph's own."""
+    detector_weight: float
+    """The power of the single-photograph detector's score in a change's score."""
+    threshold: float
+    """The score from which a change is reported."""
+
+    def weigh(self, priors: Sequence[list[View]], currents: Sequence[list[View]], radii: Sequence[float]) -> Floats:
+        """N×4 probabilities for N spots, from every pairing of a spot's prior and current views.
+
+        Each pair is judged both ways round. So swapping the visits swaps the answer exactly, and
+        two visits with the same photographs make new and resolved equally likely.
+        """
+        logits = np.zeros((len(radii), 4))
+        for start in range(0, len(radii), _SPOTS_AT_ONCE):
+            spots = range(start, min(start + _SPOTS_AT_ONCE, len(radii)))
+            sizes = {view: radii[spot] for spot in spots for view in priors[spot] + currents[spot]}
+            patches = cut_views(sizes, self.planes, self.patch_size)
+            pairs = [(spot, *pair) for spot in spots for pair in product(priors[spot], currents[spot])]
+            for first in range(0, len(pairs), _PAIRS_AT_ONCE):
+                owners, *sides = zip(*pairs[first : first + _PAIRS_AT_ONCE], strict=True)
+                before, after = (np.stack([patches[view] for view in side]) for side in sides)
+                np.add.at(logits, list(owners), (self.judge(before, after) + self.judge(after, before)[:, SWAPPED]) / 2)
+        pairings = np.array([len(before) * len(after) for before, after in zip(priors, currents, strict=True)])
+        probabilities: Floats = softmax(logits / pairings[:, None], axis=1) if len(radii) else logits
+        return probabilities
+
+
+def network_input(first: Floats, second: Floats) -> Floats:
+    """N×6×H×W grey levels from two stacks of RGB patches."""
+    return np.concatenate([first, second], axis=3).transpose(0, 3, 1, 2).astype(np.float32, order="C")
+
+
+def _by_network(first: Floats, second: Floats) -> Floats:
+    return run_model("change", network_input(first, second))[0]
+
+
+def _by_descriptors(first: Floats, second: Floats) -> Floats:
+    """The machine says only whether a lesion is in the first and not the second; any other counts as in both."""
+    _, chances = run_model("change_classic", descriptors.describe(first, second))
+    unchanged, changed = np.log(np.maximum(chances, 1e-6)).T
+    logits = np.zeros((len(first), 4))
+    logits[:, NEITHER] = -np.inf
+    logits[:, FIRST_ONLY] = 2 * (changed - unchanged)  # doubled, because the other way round adds nothing to it
+    return logits
+
+
+CLASSIFIERS: dict[Method, Classifier] = {
+    "default": Classifier(lambda photo: photo.pixels, NETWORK_PATCH, _by_network, 20, 0.1, 0.6),
+    "classic": Classifier(descriptors.planes, descriptors.PATCH, _by_descriptors, 150, 0, 0.5),
+}

@@ -1,0 +1,45 @@
+"""Dust in the camera stays put while the retina moves."""
+
+from collections.abc import Sequence
+
+import cv2
+import numpy as np
+
+from analysis.arrays import Floats, Points
+from analysis.change.spots import Spot
+from analysis.findings import Photo
+from analysis.registration.mosaic import Mosaic
+
+_MOST_WITNESSES = 8  # other photographs
+_LEAST_MOVE = 8.0  # working pixels that the retina must have moved, beyond the spot's own width
+_SLACK = 2  # working pixels, for the error in finding each field
+_SAME_SHAPE = 0.7  # correlation
+_SAME_DEPTH = 0.4  # of the spot's own contrast
+
+
+def is_dust(mosaic: Mosaic, spot: Spot, photos: Sequence[Photo]) -> bool:
+    """Whether another photograph has the same speck at the same place in the camera, over other retina."""
+    frame, reach = spot.photo.frame, round(np.clip(2 * spot.radius + 3, 8, 24))
+    speck = _contrast(spot.photo, spot.point, reach)
+    on_retina = mosaic.placement(spot.photo).warp(spot.point[None])
+    same_camera = [photo for photo in photos if (photo.frame.width, photo.frame.height) == (frame.width, frame.height)]
+    for photo in same_camera[:_MOST_WITNESSES]:
+        point = photo.frame.to_working((spot.lesion.x, spot.lesion.y))
+        moved = np.linalg.norm(mosaic.placement(photo).warp(point[None]) - on_retina)
+        if moved < _LEAST_MOVE + 2 * spot.radius:
+            continue
+        there = _contrast(photo, point, reach + _SLACK)
+        shape = cv2.matchTemplate(there, speck, cv2.TM_CCOEFF_NORMED)
+        depth = cv2.matchTemplate(there, speck, cv2.TM_CCOEFF) / (speck.var() * speck.size + 1e-9)
+        if ((shape >= _SAME_SHAPE) & (depth >= _SAME_DEPTH)).any():
+            return True
+    return False
+
+
+def _contrast(photo: Photo, point: Points, reach: int) -> Floats:
+    """The green channel about a point, without its grain or its slope."""
+    margin = 8
+    side = 2 * (reach + margin) + 1
+    green = np.log(cv2.getRectSubPix(photo.pixels, (side, side), point.tolist())[..., 1] + np.float32(4))
+    detail: Floats = cv2.GaussianBlur(green, (0, 0), 1.2) - cv2.blur(green, (2 * margin + 1, 2 * margin + 1))
+    return detail[margin:-margin, margin:-margin]

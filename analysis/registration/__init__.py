@@ -1,0 +1,1 @@
+"""Lay one photograph of a retina onto another."""

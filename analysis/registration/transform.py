@@ -1,0 +1,56 @@
+"""Register two photographs straight from their pixels."""
+
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+from numpy.typing import ArrayLike
+
+from analysis.arrays import Floats, Image, Points
+from analysis.examination import examine
+from analysis.imaging.field import Frame, find_frame
+from analysis.registration.landmarks import DETAIL_SIZE, Landmarks, find_landmarks
+from analysis.registration.link import Link, find_link
+from analysis.registration.refusal import explain_mismatch
+
+
+@dataclass(frozen=True)
+class Transform:
+    """Maps N×2 points (x, y) from the moving photograph's pixels to the fixed one's."""
+
+    fixed: Frame
+    moving: Frame
+    link: Link
+
+    def __call__(self, points: ArrayLike) -> Points:
+        return self.fixed.to_photograph(self.link(self._working(points)))
+
+    def inverse(self) -> "Transform":
+        return Transform(self.moving, self.fixed, self.link.reversed())
+
+    def error(self, points: ArrayLike) -> Floats:
+        """The error to expect at each moving point, in the fixed photograph's pixels.
+
+        It grows beyond the overlap, and is infinite where the vessels nearby disagree.
+        """
+        return self.link.follow(self._working(points))[1] / self.fixed.scale
+
+    def _working(self, points: ArrayLike) -> Points:
+        array = np.asarray(points, float)
+        if array.size and (array.ndim != 2 or array.shape[1] != 2):
+            raise ValueError(f"points must be N×2 as (x, y), not of shape {array.shape}")
+        return self.moving.to_working(array.reshape(-1, 2))
+
+
+def register(fixed_rgb: Image, moving_rgb: Image) -> Transform:
+    """Lay `moving_rgb` on `fixed_rgb`, each H×W×3 uint8 of any size. Raises NoMatch rather than guess."""
+    (fixed, fixed_landmarks), (moving, moving_landmarks) = _survey(fixed_rgb), _survey(moving_rgb)
+    link = find_link(moving_landmarks, fixed_landmarks)
+    if link is None:
+        raise explain_mismatch([examine(fixed_rgb)], [examine(moving_rgb)])
+    return Transform(fixed, moving, link)
+
+
+def _survey(rgb: Image) -> tuple[Frame, Landmarks]:
+    frame = find_frame(rgb)
+    return frame, find_landmarks(frame.crop(cv2.extractChannel(rgb, 1), DETAIL_SIZE), frame)

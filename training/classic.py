@@ -1,0 +1,177 @@
+"""Train the classic method's two classifiers, comparing the kinds that the papers compared."""
+
+import argparse
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+from skl2onnx import to_onnx
+from sklearn.calibration import CalibratedClassifierCV
+from sklearn.ensemble import RandomForestClassifier
+from sklearn.metrics import average_precision_score, precision_recall_curve
+from sklearn.model_selection import GroupKFold, cross_val_predict
+from sklearn.neighbors import KNeighborsClassifier
+from sklearn.neural_network import MLPClassifier
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import StandardScaler
+from sklearn.svm import SVC
+
+from analysis.anatomy.ring_vessels import find_ring_vessels
+from analysis.arrays import Floats
+from analysis.change import descriptors
+from analysis.change.blobness import blob_map, changed_blobs
+from analysis.change.patches import cut_patch
+from analysis.evaluation.dataset import spread
+from analysis.lesions import double_ring
+from analysis.registration.mosaic import Mosaic
+from analysis.registration.warp import values_at
+from training.edits import PLAINLY_DEEP, paint_if_plain, paint_out, posed, red_grafts, set_lesion
+from training.grafts import Graft
+from training.photographs import load_square, read_part
+from training.repeats import OUTLINED_SETS, RED_COLUMNS, Repeat, outlined_squares, read_repeats
+
+MODELS = Path(__file__).parents[1] / "analysis" / "models"
+_HEALTHY_SETS = "ridb", "chase_db1"
+_PAIRED_SETS = {"eophtha_ma": 99, "ridb": 99, "mfiddr": 99}
+_GRAFTS, _BLOBS = 16, 60  # in each photograph of a pair
+_MOST_PAIRS_OF_PATCHES = 6000  # a support vector machine's cost grows with their square
+
+Example = tuple[Floats, bool, int]
+"""Features, label, and the group that cross-validation keeps together."""
+
+
+def microaneurysm_examples(data: Path, sets: Sequence[str], _: np.random.Generator) -> Iterator[Example]:
+    samples = [sample for name in OUTLINED_SETS if name in sets for sample in read_part(data / name, "fit")]
+    samples += [
+        sample for name in _HEALTHY_SETS if name in sets for sample in spread(read_part(data / name, "fit"), 12)
+    ]
+    groups: dict[str, int] = {}
+    for sample in samples:
+        square = load_square(sample, RED_COLUMNS)
+        assert square.labels is not None
+        group = groups.setdefault(sample.row.get("visit") or sample.row.get("patient") or sample.id, len(groups))
+        corrected = double_ring.correct(square.pixels, square.field)
+        vessels = find_ring_vessels(corrected[..., 1], square.field)
+        for candidate in double_ring.find_candidates(corrected, square.field, vessels):
+            rows, columns = (np.argwhere(candidate.region) + candidate.origin[::-1]).T
+            microaneurysm, haemorrhage = square.labels[rows, columns].max(axis=0) > 64
+            if microaneurysm or not haemorrhage:
+                yield candidate.features, microaneurysm, group
+
+
+def change_examples(data: Path, sets: Sequence[str], rng: np.random.Generator) -> Iterator[Example]:
+    grafts = red_grafts(outlined_squares(data, sets), rng)
+    groups: dict[str, int] = {}
+    for name in filter(sets.__contains__, _PAIRED_SETS):
+        for repeat in read_repeats(data / name, "fit", _PAIRED_SETS[name]):
+            group = groups.setdefault(repeat.first.landmarks.digest, len(groups))
+            groups[repeat.second.landmarks.digest] = group
+            lesions = np.column_stack([repeat.link(repeat.lesions[:, :2]), repeat.lesions[:, 2]])
+            for way in repeat, Repeat(repeat.second, repeat.first, repeat.link.reversed(), lesions):
+                yield from ((features, label, group) for features, label in _edited_pair(way, grafts, rng))
+
+
+def _edited_pair(repeat: Repeat, grafts: Sequence[Graft], rng: np.random.Generator) -> Iterator[tuple[Floats, bool]]:
+    """Put lesions in the first photograph alone, and describe the blobs that the measure then proposes."""
+    first, second = (replace(photo, pixels=photo.pixels.copy()) for photo in (repeat.first, repeat.second))
+    bare = rng.uniform(0, len(first.pixels), (400, 2))
+    bare = bare[values_at(first.quality.visible, bare) & values_at(second.quality.visible, repeat.link(bare))]
+    changed = list(bare[:_GRAFTS])
+    for point in changed:
+        set_lesion(first.pixels, point, posed(grafts[rng.integers(len(grafts))], rng, 1.1))
+    for point in repeat.link(bare[_GRAFTS // 2 : 2 * _GRAFTS]):
+        paint_if_plain(second.pixels, point, rng)
+    for lesion, there in zip(repeat.lesions, repeat.link(repeat.lesions[:, :2]), strict=True):
+        chosen = values_at(second.quality.visible, there[None]).all() and rng.random() < 0.6
+        if chosen and paint_out(second.pixels, there, lesion[2] + 3, rng) >= PLAINLY_DEEP / 2:
+            changed.append(lesion[:2])
+
+    maps = {photo: blob_map(photo) for photo in (first, second)}
+    spots = changed_blobs(Mosaic([first, second]), maps, first, [second], _BLOBS)
+    if not spots:
+        return
+    points = np.array([spot.point for spot in spots])
+    here, there = (
+        np.stack([cut_patch(planes, point, linear, descriptors.PATCH) for point in places])
+        for planes, places, linear in [
+            (descriptors.planes(first), points, np.eye(2)),
+            (descriptors.planes(second), repeat.link(points), repeat.link.linear),
+        ]
+    )
+    is_change = (np.linalg.norm(points[:, None] - np.reshape(changed, (-1, 2)), axis=2) < 5).any(axis=1)
+    yield from zip(descriptors.describe(here, there), is_change, strict=True)
+    # The classifier is also asked about each pair the other way round.
+    yield from ((features, False) for features in descriptors.describe(there, here)[::8])
+
+
+def microaneurysm_classifiers(seed: int) -> dict[str, Any]:
+    return {
+        f"network, {units} hidden units": MLPClassifier(
+            (units,), alpha=0.01, max_iter=60, batch_size=256, learning_rate_init=0.005, random_state=seed
+        )
+        for units in (8, 32)
+    }
+
+
+def change_classifiers(seed: int) -> dict[str, Any]:
+    return {
+        "k nearest neighbours": KNeighborsClassifier(25),
+        "random forest": RandomForestClassifier(100, min_samples_leaf=3, random_state=seed),
+        "support vector machine": CalibratedClassifierCV(SVC(C=2**1.5, gamma=2**-9), cv=2, ensemble=False),
+    }
+
+
+def ship_best(classifiers: dict[str, Any], features: Floats, labels: Floats, groups: Floats, path: Path) -> None:
+    """Cross-validate each by group, and export the one with the best average precision."""
+    print(f"{path.stem}: {len(labels)} candidates, {labels.sum()} true, {len(set(groups))} groups")
+    merit = {}
+    for name, classifier in classifiers.items():
+        model = make_pipeline(StandardScaler(), classifier)
+        scores = cross_val_predict(model, features, labels, groups=groups, cv=GroupKFold(3), method="predict_proba")
+        precision, recall, thresholds = precision_recall_curve(labels, scores[:, 1])
+        merit[name] = average_precision_score(labels, scores[:, 1])
+        best = np.argmax((precision * recall / (precision + recall + 1e-9))[:-1])
+        print(f"  {name}: average precision {merit[name]:.3f}; best F1 from a score of {thresholds[best]:.2f}")
+    model = make_pipeline(StandardScaler(), classifiers[max(merit, key=merit.__getitem__)]).fit(features, labels)
+    path.write_bytes(to_onnx(model, features[:1], options={"zipmap": False}).SerializeToString())
+
+
+_TASKS: dict[str, tuple[Callable[..., Iterator[Example]], Callable[[int], dict[str, Any]], int | None]] = {
+    double_ring.MODEL: (microaneurysm_examples, microaneurysm_classifiers, None),
+    "change_classic": (change_examples, change_classifiers, _MOST_PAIRS_OF_PATCHES),
+}
+
+
+def main() -> None:
+    every_set = sorted({*OUTLINED_SETS, *_HEALTHY_SETS, *_PAIRED_SETS})
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path, help="the folder that holds the sets")
+    parser.add_argument("--models", nargs="+", default=list(_TASKS), choices=list(_TASKS))
+    parser.add_argument("--sets", nargs="+", default=every_set, choices=every_set, help="the sets to learn from")
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--run", type=Path, default=Path("runs/classic"), help="keeps the features; reuse it to resume")
+    arguments = parser.parse_args()
+    cv2.setNumThreads(1)
+    arguments.run.mkdir(parents=True, exist_ok=True)
+    for name in arguments.models:
+        examples, classifiers, most = _TASKS[name]
+        if not (kept := arguments.run / f"{name}.npz").exists():
+            rng = np.random.default_rng(arguments.seed)
+            columns = list(map(np.array, zip(*examples(arguments.data, arguments.sets, rng), strict=True)))
+            chosen = rng.permutation(len(columns[0]))[:most]
+            np.savez(kept, *(column[chosen] for column in columns))
+        features, labels, groups = np.load(kept).values()
+        ship_best(
+            classifiers(arguments.seed),
+            features.astype(np.float32),
+            labels.astype(int),
+            groups,
+            MODELS / f"{name}.onnx",
+        )
+
+
+if __name__ == "__main__":
+    main()
