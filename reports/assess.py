@@ -1,0 +1,182 @@
+"""From examined photographs and earlier visits to the study's assessment."""
+
+import logging
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from statistics import median
+
+from analysis import NoMatch, compare, same_eye
+from analysis.change.findings import Comparison
+from analysis.findings import LESION_KINDS, RED_LESIONS, Photo
+from reports.assessment import (
+    Alert,
+    Assessment,
+    EyeAssessment,
+    Finding,
+    NotCompared,
+    Photograph,
+    Prior,
+    Progression,
+    TrendPoint,
+)
+from reports.study import Eye, Source, Study
+from reports.tracking import find_lesions, follow
+from reports.visit import EarlierVisit, Photos, Visit
+
+log = logging.getLogger(__name__)
+
+_SIDES: tuple[Eye, Eye] = ("R", "L")
+_IDENTITY_ALERTS: dict[NotCompared, Alert] = {"different_eye": "prior_mismatch", "other_eye": "eyes_swapped"}
+
+
+@dataclass(frozen=True)
+class _PriorEye:
+    visit: EarlierVisit
+    eye: EyeAssessment
+    sources: tuple[Source, ...]
+
+    @property
+    def study(self) -> Study:
+        return self.visit.assessment.study
+
+    def photos(self) -> Photos:
+        return {source: self.visit.photo_of(source) for source in self.sources}
+
+
+def assess(visit: Visit, earlier: Sequence[EarlierVisit] | NotCompared) -> Assessment:
+    """`earlier` lists the patient's visits from the latest back, or says why none could be looked for."""
+    photographs = _describe_photographs(visit.photos)
+    alerts = list(visit.alerts)
+    if any(photograph.eye_contradicted for photograph in photographs):
+        alerts.append("eye_contradicted")
+    if alerts:
+        earlier = "identity_in_doubt"
+    eyes = []
+    for side in *_SIDES, None:
+        own = tuple(photograph for photograph in photographs if photograph.eye == side)
+        if own or side:
+            eyes.append(_assess_eye(visit, side, own, earlier))
+    alerts += [alert for reason, alert in _IDENTITY_ALERTS.items() if any(eye.comparison == reason for eye in eyes)]
+    return Assessment(visit.study, visit.version, tuple(eyes), tuple(visit.set_aside), tuple(alerts))
+
+
+def _describe_photographs(photos: Photos) -> list[Photograph]:
+    sure = {source: source.eye or (photo.eye if photo.eye_is_clear else None) for source, photo in photos.items()}
+
+    def eye_of(source: Source, photo: Photo) -> Eye | None:
+        """A peripheral field says little by itself, but its vessels join it to a field that does."""
+        if sure[source] or not photo.gradable:
+            return sure[source]
+        matches = (eye for other, eye in sure.items() if eye and same_eye(photos[other], photo))
+        return next(matches, photo.eye)
+
+    return [
+        Photograph(
+            source=source,
+            eye=eye_of(source, photo),
+            eye_contradicted=photo.eye_is_clear and source.eye not in (None, photo.eye),
+            field_centre=source.field_centre or photo.field_centre,
+            gradable=photo.gradable,
+            quality=round(photo.quality.score, 3),
+            defects=photo.quality.defects,
+            disc=photo.disc if photo.gradable else None,
+            fovea=photo.fovea if photo.gradable else None,
+        )
+        for source, photo in photos.items()
+    ]
+
+
+def _assess_eye(
+    visit: Visit, side: Eye | None, photographs: tuple[Photograph, ...], earlier: Sequence[EarlierVisit] | NotCompared
+) -> EyeAssessment:
+    photos = {item.source: visit.photos[item.source] for item in photographs if item.gradable}
+    if not photos:
+        return EyeAssessment(side, photographs, "ungradable")
+    ratios = [photo.vertical_cdr for photo in photos.values() if photo.vertical_cdr is not None]
+    findings = find_lesions(photos, visit.study.taken_at)
+    looked_for = {kind for photo in photos.values() for kind in photo.working_masks} | {f.kind for f in findings}
+    eye = EyeAssessment(
+        side,
+        photographs,
+        comparison=earlier if isinstance(earlier, str) else "no_prior_held",
+        searched_for=tuple(kind for kind in LESION_KINDS if kind in looked_for),
+        findings=findings,
+        vertical_cdr=median(ratios) if ratios else None,
+    )
+    if not isinstance(earlier, str):
+        eye = _compare_with_prior(visit, eye, photos, earlier)
+    return replace(eye, trend=(*eye.trend, _trend_point(visit.study, eye.findings)))
+
+
+def _compare_with_prior(
+    visit: Visit, eye: EyeAssessment, photos: Photos, earlier: Sequence[EarlierVisit]
+) -> EyeAssessment:
+    latest = {side: prior for side in (*_SIDES, None) if (prior := _latest(earlier, side))}
+    prior, reason = latest.get(eye.eye), eye.comparison
+    if prior:
+        try:
+            return _compared(visit, eye, photos, prior)
+        except NoMatch as refusal:
+            reason = refusal.reason if eye.eye else "eye_unknown"
+    # An undetermined eye may be any eye; a known one that matches the other is mislabelled.
+    for side, other in latest.items():
+        if side == eye.eye or not _vessels_match(other.photos(), photos):
+            continue
+        if side and eye.eye:
+            return replace(eye, comparison="other_eye", prior=Prior(other.study, other.sources))
+        try:
+            return _compared(visit, eye, photos, other)
+        except NoMatch as refusal:
+            prior, reason = other, refusal.reason
+    if not prior and latest and (eye.eye is None or None in latest):
+        reason = "eye_unknown"
+    return replace(eye, comparison=reason, prior=Prior(prior.study, prior.sources) if prior else None)
+
+
+def _latest(earlier: Sequence[EarlierVisit], side: Eye | None) -> _PriorEye | None:
+    for visit in earlier:
+        for eye in visit.assessment.eyes:
+            sources = tuple(item.source for item in eye.photographs if item.gradable and not item.eye_contradicted)
+            if eye.eye == side and sources:
+                return _PriorEye(visit, eye, sources)
+    return None
+
+
+def _vessels_match(priors: Photos, currents: Photos) -> bool:
+    return any(same_eye(prior, current) for prior in priors.values() for current in currents.values())
+
+
+def _compared(visit: Visit, eye: EyeAssessment, photos: Photos, prior: _PriorEye) -> EyeAssessment:
+    eye, before = replace(eye, prior=Prior(prior.study, prior.sources)), prior.photos()
+    try:
+        comparison = compare(list(before.values()), list(photos.values()))
+    except NoMatch:
+        raise
+    except Exception:  # today's findings must still be reported, and the report says that this failed
+        log.exception("A comparison failed")
+        return replace(eye, comparison="failed")
+    trend = prior.eye.trend
+    if prior.visit.assessment.version != visit.version:  # other models count differently, which is no trend
+        gradable = {source: photo for source, photo in before.items() if photo.gradable}
+        trend = (_trend_point(prior.study, find_lesions(gradable, None)),)
+    dates = prior.study.taken_at, visit.study.taken_at
+    followed = follow(comparison, before, photos, prior.eye.findings, eye.findings, dates)
+    progression = Progression(
+        compared_share=round(comparison.compared_share, 3),
+        resolved=followed.resolved,
+        prior_not_assessable=followed.prior_not_assessable,
+        unplaced=_unplaced(comparison, {**before, **photos}),
+        turnover=comparison.turnover(dates[1] - dates[0]) if dates[0] and dates[1] else None,
+        exudate_area=comparison.exudate_area,
+        vertical_cdr=comparison.vertical_cdr,
+    )
+    searched_for = tuple(k for k in LESION_KINDS if k in eye.searched_for or any(f.kind == k for f in followed.present))
+    return replace(eye, comparison=progression, findings=followed.present, trend=trend, searched_for=searched_for)
+
+
+def _unplaced(comparison: Comparison, photos: Photos) -> tuple[Source, ...]:
+    return tuple(source for source, photo in photos.items() if photo in comparison.unplaced)
+
+
+def _trend_point(study: Study, findings: Sequence[Finding]) -> TrendPoint:
+    return TrendPoint(study.taken_at, sum(finding.kind in RED_LESIONS for finding in findings))

@@ -1,0 +1,1 @@
+"""The DICOM result objects."""

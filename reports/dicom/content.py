@@ -1,0 +1,79 @@
+"""Content items for a Structured Report.
+
+A diseased eye needs thousands of them, most of them alike, so those that repeat are built once
+and shared. Nothing may change an item after it is made.
+"""
+
+from collections.abc import Iterable
+from datetime import datetime
+from functools import lru_cache
+
+import numpy as np
+from highdicom import sr
+from pydicom import Dataset
+from pydicom.sr.coding import Code
+
+from reports.assessment import Spot
+from reports.dicom import codes
+from reports.study import Eye, Source
+
+_FINDING = Code("121071", "DCM", "Finding")
+_GROUP = Code("125007", "DCM", "Measurement Group")
+
+
+@lru_cache(maxsize=1024)
+def coded(name: Code, value: Code) -> Dataset:
+    return sr.CodeContentItem(name, value, "CONTAINS")
+
+
+@lru_cache(maxsize=4096)
+def number(name: Code, value: float, unit: Code) -> Dataset:
+    return sr.NumContentItem(name, float(value), unit, relationship_type="CONTAINS")
+
+
+def text(name: Code, value: str) -> Dataset:
+    return sr.TextContentItem(name, value, "CONTAINS")
+
+
+@lru_cache(maxsize=256)
+def day(name: Code, moment: datetime) -> Dataset:
+    return text(name, moment.date().isoformat())
+
+
+def finding(value: Code) -> Dataset:
+    return coded(_FINDING, value)
+
+
+@lru_cache
+def site(structure: Code, eye: Eye | None) -> Dataset:
+    return sr.FindingSite(structure, codes.LATERALITIES.get(eye))
+
+
+@lru_cache
+def time_point(name: str) -> Dataset:
+    item: Dataset = sr.TimePointContext(name)[0]
+    return item
+
+
+def image(source: Source) -> Dataset:
+    return sr.SourceImageForMeasurementGroup(source.sop_class_uid, source.uid)
+
+
+def point(spot: Spot, source: Source) -> Dataset:
+    # DICOM puts (0, 0) at the corner of the top left pixel, not at its centre.
+    position = np.array([[spot.x, spot.y]]) + 0.5
+    return sr.ImageRegion("POINT", position, sr.SourceImageForRegion(source.sop_class_uid, source.uid))
+
+
+def container(name: Code, items: Iterable[Dataset], template: str | None = None) -> Dataset:
+    result = sr.ContainerContentItem(
+        name, is_content_continuous=False, template_id=template, relationship_type="CONTAINS"
+    )
+    result.add_new("ContentSequence", "SQ", list(items))
+    return result
+
+
+def group(label: str, tracking_uid: str, items: Iterable[Dataset], region: Dataset | None = None) -> Dataset:
+    """A measurement group: TID 1410 if it has a region, and otherwise TID 1501."""
+    content = [*sr.TrackingIdentifier(tracking_uid, label), *items]
+    return container(_GROUP, [*content, region], "1410") if region else container(_GROUP, content, "1501")

@@ -1,0 +1,124 @@
+"""Giving each lesion one identity, within a visit and from one visit to the next."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+from scipy.spatial.distance import cdist
+
+from analysis import lesion_views
+from analysis.change.findings import Change, Comparison, Place
+from analysis.findings import RED_LESIONS
+from reports.assessment import Finding, Spot
+from reports.product import derived_uid
+from reports.visit import Photos
+
+_SAME_LESION = 0.008  # of the field's diameter: about 100 µm at 45 degrees
+
+
+@dataclass(frozen=True)
+class Followed:
+    present: tuple[Finding, ...]
+    resolved: tuple[Finding, ...]
+    prior_not_assessable: tuple[Spot, ...]
+
+
+def find_lesions(photos: Photos, seen_at: datetime | None) -> tuple[Finding, ...]:
+    """One eye's lesions at one visit, each once and with a new identity."""
+    findings = []
+    for lesion, places in lesion_views(list(photos.values())) if photos else ():
+        views, distance = _spots(places, photos), lesion.fovea_distance
+        uid = derived_uid(lesion.kind, seen_at, views[0])
+        findings.append(Finding(uid, lesion.kind, lesion.score, views, lesion.quadrant, distance, first_seen=seen_at))
+    return tuple(findings)
+
+
+def follow(
+    comparison: Comparison,
+    priors: Photos,
+    currents: Photos,
+    findings_before: Sequence[Finding],
+    findings_now: Sequence[Finding],
+    dates: tuple[datetime | None, datetime | None],
+) -> Followed:
+    """Give today's findings their status, and the identity that they had at the prior visit."""
+    changes = comparison.changes
+    places = [(Place(change.photo, change.x, change.y), change.counterpart, *change.sightings) for change in changes]
+    before, now = ([_spots(own, visit) for own in places] for visit in (priors, currents))
+    was = _pair([() if c.kind == "new" else s for c, s in zip(changes, before, strict=True)], findings_before, priors)
+    is_now = _pair(
+        [() if c.kind == "resolved" else s for c, s in zip(changes, now, strict=True)], findings_now, currents
+    )
+
+    present, resolved = list(findings_now), []
+    for index, change in enumerate(changes):
+        earlier = findings_before[was[index]] if index in was else None
+        today = findings_now[is_now[index]] if index in is_now else None
+        finding = _changed(change, earlier, today, before[index], now[index], dates)
+        if change.kind == "resolved":
+            resolved.append(finding)
+        elif today:
+            present[is_now[index]] = finding
+        else:  # only seeing both visits together revealed it
+            present.append(finding)
+    # A red lesion that the comparison did not settle must not pass for an old one.
+    present = [replace(f, status="not_assessable") if f.kind in RED_LESIONS and not f.status else f for f in present]
+    return Followed(tuple(present), tuple(resolved), _spots(comparison.not_assessable, priors))
+
+
+def _changed(
+    change: Change,
+    earlier: Finding | None,
+    today: Finding | None,
+    before: tuple[Spot, ...],
+    now: tuple[Spot, ...],
+    dates: tuple[datetime | None, datetime | None],
+) -> Finding:
+    is_new = change.kind == "new"
+    first_seen = earlier.first_seen if earlier else dates[is_new]
+    known = today or earlier or Finding(derived_uid(first_seen, now[0]), change.lesion_kind, change.score, now)
+    return replace(
+        known,
+        tracking_uid=(earlier or known).tracking_uid,
+        score=known.score if today else change.score,
+        views=tuple(dict.fromkeys(now + (today.views if today else ()))),
+        status=change.kind,
+        in_prior=before[0],
+        first_seen=first_seen,
+        outline=change.outline if is_new else (),
+    )
+
+
+def _spots(places: Iterable[Place], photos: Photos) -> tuple[Spot, ...]:
+    """Those of the places that lie in these photographs."""
+    uids = {photo: source.uid for source, photo in photos.items()}
+    return tuple(Spot(uids[p.photo], round(p.x, 2), round(p.y, 2)) for p in places if p.photo in uids)
+
+
+def _pair(sightings: Sequence[Sequence[Spot]], findings: Sequence[Finding], photos: Photos) -> dict[int, int]:
+    """Which red finding each set of sightings is: one to one, the nearest first."""
+    ours = _by_photograph(sightings)
+    theirs = _by_photograph([finding.views if finding.kind in RED_LESIONS else () for finding in findings])
+    near = []
+    for source, photo in photos.items():
+        if ours[source.uid] and theirs[source.uid]:
+            (rows, here), (columns, there) = zip(*ours[source.uid], strict=True), zip(*theirs[source.uid], strict=True)
+            distances = cdist(here, there) / photo.frame.diameter
+            near += [(distances[i, j], rows[i], columns[j]) for i, j in np.argwhere(distances < _SAME_LESION)]
+    pairs: dict[int, int] = {}
+    taken = set()
+    for _, row, column in sorted(near):
+        if row not in pairs and column not in taken:
+            pairs[row] = column
+            taken.add(column)
+    return pairs
+
+
+def _by_photograph(groups: Sequence[Sequence[Spot]]) -> dict[str, list[tuple[int, tuple[float, float]]]]:
+    points = defaultdict(list)
+    for index, spots in enumerate(groups):
+        for spot in spots:
+            points[spot.source_uid].append((index, (spot.x, spot.y)))
+    return points
