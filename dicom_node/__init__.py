@@ -1,0 +1,1 @@
+"""The service: receiver, ledger, Celery work, PACS client and command line."""

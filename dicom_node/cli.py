@@ -1,0 +1,143 @@
+"""The command line. Each command imports what it needs, so that the light ones start quickly."""
+
+import logging
+from collections.abc import Iterator
+from contextlib import contextmanager
+from enum import StrEnum
+from pathlib import Path
+from typing import Annotated
+
+import typer
+from rich.console import Console
+
+from dicom_node.errors import UserError
+
+app = typer.Typer(
+    help="Retinal screening for DICOM fundus photographs. Decision support, not a cleared medical device.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,  # they would print local variables, with patients' names
+    rich_markup_mode=None,
+)
+
+
+class Role(StrEnum):
+    receiver = "receiver"
+    worker = "worker"
+
+
+class Method(StrEnum):
+    default = "default"
+    classic = "classic"
+
+
+Config = Annotated[Path | None, typer.Option(help="The configuration file; ./retinode.toml if there is one.")]
+
+
+@contextmanager
+def _terminal() -> Iterator[Console]:
+    """A console on which text stays text, and an error that the user can put right is one line."""
+    try:
+        yield Console(markup=False, highlight=False, emoji=False)
+    except (UserError, OSError) as error:
+        typer.echo(f"Error: {error}", err=True)
+        raise typer.Exit(2) from None
+
+
+def _show_version(wanted: bool) -> None:
+    if wanted:
+        from reports.product import NAME, VERSION
+
+        typer.echo(f"{NAME} {VERSION}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_show_version, help="Show the version.")] = False,
+) -> None:
+    pass
+
+
+@app.command()
+def serve(
+    config: Config = None,
+    role: Annotated[list[Role] | None, typer.Option(help="Run only this role; may be repeated.")] = None,
+) -> None:
+    """Receive photographs, analyse them and send the results to the PACS."""
+    from dicom_node.commands.serve import serve
+    from dicom_node.settings import load_settings
+
+    with _terminal():
+        serve(load_settings(config), role or list(Role))
+
+
+@app.command()
+def analyze(
+    paths: Annotated[list[Path], typer.Argument(exists=True, help="DICOM, JPEG, PNG or TIFF files, or folders.")],
+    out: Annotated[Path, typer.Option(file_okay=False, help="Where the results go.")],
+    prior: Annotated[list[Path] | None, typer.Option(exists=True, help="An earlier visit; may be repeated.")] = None,
+    method: Method = Method.default,
+) -> None:
+    """Analyse files, with no service. Exits with 1 if a photograph could not be read."""
+    from dicom_node.commands.analyze import analyze
+    from dicom_node.logs import configure_logging
+
+    configure_logging(logging.WARNING)
+    with _terminal() as console:
+        if not analyze(paths, prior or [], out, method.value, console):
+            raise typer.Exit(1)
+
+
+@app.command()
+def status(
+    config: Config = None,
+    latest: Annotated[int, typer.Option(min=0, help="How many finished studies to list.")] = 20,
+    json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+) -> None:
+    """List the latest studies, every unfinished one, and what is going wrong."""
+    import msgspec
+
+    from dicom_node.commands.status import print_status, read_status
+    from dicom_node.node import Node
+    from dicom_node.settings import load_settings
+
+    with _terminal() as console:
+        current = read_status(Node.open(load_settings(config)), latest)
+        if json:
+            typer.echo(msgspec.json.format(msgspec.json.encode(current)))
+        else:
+            print_status(current, console)
+
+
+@app.command()
+def evaluate(
+    data_dir: Annotated[Path, typer.Argument(exists=True, file_okay=False, help="Labelled photographs.")],
+    out: Annotated[Path, typer.Option(file_okay=False, help="Where tables and plots go.")] = Path("evaluation"),
+    method: Annotated[list[Method] | None, typer.Option(help="May be repeated; both if left out.")] = None,
+    limit: Annotated[int | None, typer.Option(min=1, help="The most photographs from each set.")] = None,
+) -> None:
+    """Measure accuracy on public data or a site's own."""
+    from functools import partial
+
+    from rich.progress import track
+
+    from analysis.evaluation.run import evaluate
+
+    methods = tuple(chosen.value for chosen in method or Method)
+    with _terminal():
+        try:
+            typer.echo(evaluate(data_dir, out, methods, limit, partial(track, console=Console(stderr=True))))
+        except ValueError as error:
+            raise UserError(error) from error
+
+
+@app.command()
+def demo(
+    out: Annotated[Path, typer.Option(file_okay=False, help="Where each run's folder goes.")] = Path("runs"),
+) -> None:
+    """Start a node and an archive, send two simulated visits, and show the results."""
+    from dicom_node.demo.run import run_demo
+
+    with _terminal() as console:
+        run_demo(out, console)

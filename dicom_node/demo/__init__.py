@@ -1,0 +1,1 @@
+"""A whole installation on this machine, fed by a simulated camera."""

@@ -1,0 +1,1 @@
+"""Taking in what cameras and people send."""

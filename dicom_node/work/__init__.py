@@ -1,0 +1,1 @@
+"""The jobs that Celery runs, and what keeps them running."""

@@ -1,0 +1,63 @@
+"""The job that examines one photograph."""
+
+import logging
+
+from sqlalchemy import select
+
+from analysis import Photo, dump_photo, examine, load_photo, method_version
+from analysis.arrays import Image
+from dicom_node.intake.pixels import Unusable, read_dicom_pixels, same_pixels
+from dicom_node.ledger import jobs
+from dicom_node.ledger.jobs import Lease
+from dicom_node.ledger.tables import InstanceRow, State
+from dicom_node.node import Node
+
+log = logging.getLogger(__name__)
+
+
+def examine_instance(node: Node, lease: Lease) -> None:
+    with node.ledger.reading() as session:
+        instance = session.get_one(InstanceRow, lease.subject)
+        same_uid = select(InstanceRow).where(InstanceRow.study_id == instance.study_id, InstanceRow.uid == instance.uid)
+        firsts = session.scalars(
+            same_uid.where(InstanceRow.id < instance.id, InstanceRow.state.in_(["received", "examined"]))
+        ).all()
+    try:
+        rgb = read_dicom_pixels(node.store.original(instance.key))
+    except Unusable as unusable:
+        return _settle(node, lease, unusable.problem)
+    for first in firsts:
+        try:
+            same = same_pixels(rgb, read_dicom_pixels(node.store.original(first.key)))
+        except Unusable:
+            continue  # this is the good copy of a damaged one
+        return _settle(node, lease, "duplicate" if same and first.source.eye == instance.source.eye else "uid_clash")
+    _examine(node, instance.key, rgb)
+    return _settle(node, lease, "examined")
+
+
+def give_up_examining(node: Node, lease: Lease) -> None:
+    _settle(node, lease, "failed")
+
+
+def photo_of(node: Node, key: str) -> Photo:
+    """An examined photograph as today's models see it, so that an upgrade never reads as disease."""
+    try:
+        return load_photo(node.store.findings(key, method_version(node.settings.method)).read_bytes())
+    except FileNotFoundError:
+        return _examine(node, key, read_dicom_pixels(node.store.original(key)))
+
+
+def _examine(node: Node, key: str, rgb: Image) -> Photo:
+    photo = examine(rgb, node.settings.method)
+    node.store.write(node.store.findings(key, photo.version), dump_photo(photo))
+    return photo
+
+
+def _settle(node: Node, lease: Lease, state: State) -> None:
+    with node.ledger.writing() as session:
+        jobs.finish(session, lease)
+        instance = session.get_one(InstanceRow, lease.subject)
+        instance.state = state
+        jobs.schedule(session, "report", instance.study_id, instance.study.quiet_at)
+    log.info("Object %d of study %d: %s", instance.id, instance.study_id, state)
