@@ -50,7 +50,7 @@ def assess(visit: Visit, earlier: Sequence[EarlierVisit] | NotCompared) -> Asses
     if any(photograph.eye_contradicted for photograph in photographs):
         alerts.append("eye_contradicted")
     if alerts:
-        earlier = "identity_in_doubt"
+        earlier = "identity_doubt"
     eyes = []
     for side in *_SIDES, None:
         own = tuple(photograph for photograph in photographs if photograph.eye == side)

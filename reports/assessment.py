@@ -16,7 +16,7 @@ Alert = Literal["eye_contradicted", "prior_mismatch", "eyes_swapped", "shared_st
 """Reasons to doubt whose photographs these are, or of which eye."""
 NotCompared = Literal[
     "ungradable",
-    "identity_in_doubt",
+    "identity_doubt",
     "unidentified",
     "undated",
     "no_prior_held",

@@ -64,9 +64,9 @@ PROBLEMS: dict[Problem, str] = {
     "failed": "the analysis failed; a reader must grade it",
     "too_many": "the study is over the limit of 100 photographs",
 }
-_NOT_COMPARED: dict[NotCompared, str] = {
+NOT_COMPARED: dict[NotCompared, str] = {
     "ungradable": "this visit has no gradable photograph of the eye",
-    "identity_in_doubt": "the patient or the eye is in doubt",
+    "identity_doubt": "the patient or the eye is in doubt",
     "unidentified": "without a patient ID no prior can be looked for",
     "undated": "without a study date no earlier visit can be chosen",
     "no_prior_held": "Retinode holds no earlier gradable photograph of this eye. The PACS was not searched",
@@ -102,7 +102,7 @@ def impression(assessment: Assessment) -> list[str]:
 
 def name_of(assessment: Assessment, source: Source) -> str:
     """Our number for an object, and the numbers that a PACS viewer shows for it."""
-    numbers = ("series", source.series_number), ("image", source.instance_number)
+    numbers = ("series", source.series_number), ("instance", source.instance_number)
     shown = ", ".join(f"{label} {number}" for label, number in numbers if number is not None)
     ours = f"Image {assessment.sources.index(source) + 1}" if source in assessment.sources else "Prior image"
     return f"{ours} ({shown or source.uid})"
@@ -132,7 +132,7 @@ def describe_comparison(assessment: Assessment, eye: EyeAssessment) -> str:
         prior = " with an undated prior"
     progression = eye.comparison
     if not isinstance(progression, Progression):
-        return f"Not compared{prior}: {_NOT_COMPARED[progression]}."
+        return f"Not compared{prior}: {NOT_COMPARED[progression]}."
     sentences = [
         f"Compared{prior} over {progression.compared_share:.0%} of the photographed retina. "
         f"Red lesions: {eye.count('new')} new, {eye.count('resolved')} resolved, "

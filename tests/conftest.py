@@ -1,6 +1,9 @@
 """What every test package shares: the public data, and the rule for what is missing."""
 
+import dataclasses
+import hashlib
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -22,3 +25,38 @@ def shared_data():
     folder = Path(__file__).resolve().parents[2] / "shared" / "data"
     _require(folder.is_dir(), f"the public fundus photographs are not in {folder}")
     return folder
+
+
+@pytest.fixture(scope="session")
+def programs():
+    def need(*names):
+        missing = [name for name in names if not shutil.which(name)]
+        _require(not missing, f"not installed: {', '.join(missing)}")
+
+    return need
+
+
+@pytest.fixture
+def archive():
+    from tests.support.archive import Archive
+
+    archive = Archive()
+    archive.start()
+    yield archive
+    archive.stop()
+
+
+@pytest.fixture(scope="session")
+def examine_once():
+    """The real `examine`, run once for each picture that the service's tests keep sending."""
+    from analysis import examine
+
+    photos = {}
+
+    def remembered(rgb, method="default"):
+        key = hashlib.sha1(rgb.tobytes()).digest(), method
+        if key not in photos:
+            photos[key] = examine(rgb, method)
+        return dataclasses.replace(photos[key])
+
+    return remembered

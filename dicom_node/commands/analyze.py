@@ -1,5 +1,6 @@
 """`retinode analyze`: the service's chain and documents, on files."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
@@ -8,7 +9,7 @@ from pathlib import Path
 import msgspec
 from pydicom import Dataset
 from pydicom.misc import is_dicom
-from pydicom.uid import SecondaryCaptureImageStorage, generate_uid
+from pydicom.uid import SecondaryCaptureImageStorage
 from rich.console import Console
 from rich.progress import Progress
 
@@ -25,10 +26,11 @@ from reports.assess import assess
 from reports.assessment import Alert, Assessment, SetAside
 from reports.dicom.header import Revision
 from reports.documents import documents
-from reports.product import derived_uid
+from reports.product import derived_uid, new_uid
 from reports.study import Patient, Source, Study
 from reports.visit import EarlierVisit, Visit
 
+_RESULT_NAME = re.compile(r"(report|seg-\d+|photograph-\d+)\.dcm|findings\.json")
 _SUFFIXES = {".dcm", ".dicom", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".jp2"}
 
 
@@ -58,6 +60,7 @@ def analyze(paths: Sequence[Path], prior_paths: Sequence[Path], out: Path, metho
     for study in studies:
         for prior in priors:
             _check_prior(prior, study)
+    _clear(out, [file.path for study in (*priors, *studies) for file in study.files])
     assessments = []
     with Progress(console=Console(stderr=True), transient=True) as progress:
         progress.add_task("Examining", total=sum(len(study.files) for study in (*priors, *studies)))
@@ -123,9 +126,9 @@ def _files(paths: Sequence[Path], out: Path) -> Iterator[Path]:
 
 
 def _study_of_pictures(paths: Sequence[Path]) -> _Study:
-    uid, moment = generate_uid(None), min(filter(None, map(pictures.taken_at, paths)), default=None)
+    uid, moment = new_uid(), min(filter(None, map(pictures.taken_at, paths)), default=None)
     header = Study(uid, Patient(), moment, f"{moment:%Y%m%d}" if moment else "")
-    series = Source("", SecondaryCaptureImageStorage, derived_uid(uid), uid)
+    series = Source("", str(SecondaryCaptureImageStorage), derived_uid(uid), uid)
     sources = (replace(series, uid=derived_uid(uid, n), instance_number=n) for n in range(1, len(paths) + 1))
     return _Study(header, [_File(path, source, is_picture=True) for path, source in zip(paths, sources, strict=True)])
 
@@ -139,6 +142,15 @@ def _check_prior(prior: _Study, study: _Study) -> None:
             raise UserError(f"the prior {name} is another patient's: its ID, issuer or birth date differs")
     if before.uid == now.uid or (before.taken_at and now.taken_at and before.taken_at > now.taken_at):
         raise UserError(f"the prior {name} is not from an earlier study")
+
+
+def _clear(out: Path, inputs: Sequence[Path]) -> None:
+    """Remove an earlier run's results, which could pass for this run's."""
+    keep = {path.resolve() for path in inputs}
+    for folder in out, out / "prior", *out.glob("study-[0-9]*"):
+        for file in folder.glob("*"):
+            if _RESULT_NAME.fullmatch(file.name) and file.resolve() not in keep:
+                file.unlink()
 
 
 def _examine(study: _Study, alerts: list[Alert], method: Method, folder: Path, progress: Progress) -> Visit:

@@ -5,7 +5,6 @@ import tempfile
 from pathlib import Path
 
 from pydicom import Dataset, dcmread
-from pydicom.uid import generate_uid
 from rich.console import Console
 
 from dicom_node.commands.status import read_status
@@ -14,6 +13,7 @@ from dicom_node.demo.processes import free_port, is_listening, running, wait_for
 from dicom_node.node import Node
 from dicom_node.settings import Settings
 from reports.dicom import codes
+from reports.product import new_uid
 from reports.study import Eye, Patient, Study
 
 _PATIENT = Patient("DEMO-1", name="Simulated^Patient", birth_date="19600101")
@@ -50,7 +50,7 @@ def run_demo(out: Path, console: Console) -> None:
         node = Node.open(Settings.model_construct(data_dir=folder / "node"))
         for number, (date, truth, eyes) in enumerate(_VISITS, 1):
             console.print(f"\nVisit {number}, simulated: {truth}", style="bold")
-            study = Study(generate_uid(None), _PATIENT, date=date, time="0930", accession_number=f"DEMO{number}")
+            study = Study(new_uid(), _PATIENT, date=date, time="0930", accession_number=f"DEMO{number}")
             photographs = [
                 camera.ophthalmic_photograph(retina.photograph(eye, lesions, 10 * number + index)[0], study, eye, index)
                 for index, (eye, lesions) in enumerate(eyes.items(), 1)
@@ -78,6 +78,6 @@ def _await_report(node: Node, archive: Path, study: Study) -> Dataset:
 
 def _print_report(report: Dataset, console: Console) -> None:
     console.print(report.SeriesDescription, style="cyan")
-    for item in report.ContentSequence[-1].ContentSequence:
+    for item in report.ContentSequence[-2].ContentSequence:
         if item.ConceptNameCodeSequence[0].CodeValue in (codes.IMPRESSION.value, codes.COMMENT.value):
             console.print(item.TextValue)

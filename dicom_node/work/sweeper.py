@@ -30,12 +30,12 @@ class Sweeper(Thread):
         while True:
             self._woken.clear()
             try:
-                self._woken.wait(self._sweep())
+                self._woken.wait(self.sweep())
             except Exception as error:  # the broker or the database is away, and the jobs wait for it
                 log.warning("Cannot call the workers: %s: %s", type(error).__name__, error)
                 time.sleep(jobs.RING_AGAIN_SECONDS)
 
-    def _sweep(self) -> float:
+    def sweep(self) -> float:
         """Ring for what is due, and return the seconds until more is."""
         with self._node.ledger.reading() as session:
             next_due = jobs.next_due_at(session) or float("inf")

@@ -2,7 +2,7 @@
 
 from pydicom.sr.coding import Code
 
-from analysis.findings import FieldCentre, LesionKind, MaskKind
+from analysis.findings import FieldCentre, LesionKind, MaskKind, Quadrant
 from reports.assessment import Status
 from reports.study import Eye
 
@@ -50,6 +50,12 @@ STRUCTURES: dict[MaskKind, Code] = {
     "haemorrhage": Code("28998008", "SCT", "Retinal hemorrhage"),
     "hard_exudate": Code("39832008", "SCT", "Retinal exudate"),
     "cotton_wool_spot": private("cotton_wool_spot", "Cotton-wool spot"),
+}
+QUADRANTS: dict[Quadrant, Code] = {
+    "superior_temporal": private("sup_temporal", "Superior temporal"),
+    "superior_nasal": private("sup_nasal", "Superior nasal"),
+    "inferior_temporal": private("inf_temporal", "Inferior temporal"),
+    "inferior_nasal": private("inf_nasal", "Inferior nasal"),
 }
 DIRECTIONS = {
     "larger": Code("15454001", "SCT", "Increase in size"),

@@ -6,7 +6,6 @@ from typing import Any
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
-from pydicom.uid import generate_uid
 
 from reports import product
 from reports.dicom.codes import PRIVATE_SCHEME
@@ -22,7 +21,7 @@ class Revision:
     number: int = 1
     replaces: Source | None = None
     """The previous revision's report."""
-    uid: str = field(default_factory=lambda: generate_uid(None))
+    uid: str = field(default_factory=product.new_uid)
     """The root of its objects' UIDs."""
 
     def series(self, modality: str, description: str) -> dict[str, Any]:

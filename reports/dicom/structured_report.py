@@ -1,4 +1,4 @@
-"""The study's Structured Report, by TID 1500: a summary of each eye, then each photograph, then each lesion."""
+"""The study's Structured Report, by TID 1500: the impression, then each eye, each photograph and each lesion."""
 
 from collections.abc import Iterator
 
@@ -40,7 +40,9 @@ def structured_report(assessment: Assessment, revision: Revision) -> Dataset:
     measurements = report.ContentSequence[-1]
     algorithm = sr.AlgorithmIdentification(product.NAME, f"{product.VERSION} {assessment.version}")
     measurements.add_new("ContentSequence", "SQ", [*algorithm, *_groups(assessment, revision)])
-    report.ContentSequence.append(container(codes.QUALITATIVE_EVALUATIONS, _conclusions(assessment, revision)))
+    # Viewers show the items in order, and a reader wants the impression before hundreds of lesions.
+    conclusions = container(codes.QUALITATIVE_EVALUATIONS, _conclusions(assessment, revision))
+    report.add_new("ContentSequence", "SQ", [*list(report.ContentSequence)[:-1], conclusions, measurements])
     file_under(assessment.study, report)
     return report
 
@@ -175,4 +177,4 @@ def _lesion(eye: EyeAssessment, lesion: Finding, visit: str) -> Iterator[Dataset
     if lesion.fovea_distance is not None:
         yield number(codes.FOVEA_DISTANCE, round(lesion.fovea_distance, 2), codes.DISC_DIAMETERS)
     if lesion.quadrant:
-        yield coded(codes.QUADRANT, codes.named(lesion.quadrant))
+        yield coded(codes.QUADRANT, codes.QUADRANTS[lesion.quadrant])
