@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, get_args
 
 import typer
 from rich.console import Console
@@ -122,9 +122,10 @@ def evaluate(
 
     from rich.progress import track
 
+    from analysis import findings
     from analysis.evaluation.run import evaluate
 
-    methods = tuple(chosen.value for chosen in method or Method)
+    methods = [name for name in get_args(findings.Method) if not method or name in method]
     with _terminal():
         try:
             typer.echo(evaluate(data_dir, out, methods, limit, partial(track, console=Console(stderr=True))))

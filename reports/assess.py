@@ -104,7 +104,11 @@ def _assess_eye(
         vertical_cdr=median(ratios) if ratios else None,
     )
     if not isinstance(earlier, str):
-        eye = _compare_with_prior(visit, eye, photos, earlier)
+        try:
+            eye = _compare_with_prior(visit, eye, photos, earlier)
+        except Exception:  # a damaged prior must not cost today's findings; the report says that this failed
+            log.exception("A comparison failed")
+            eye = replace(eye, comparison="failed")
     return replace(eye, trend=(*eye.trend, _trend_point(visit.study, eye.findings)))
 
 
@@ -148,13 +152,7 @@ def _vessels_match(priors: Photos, currents: Photos) -> bool:
 
 def _compared(visit: Visit, eye: EyeAssessment, photos: Photos, prior: _PriorEye) -> EyeAssessment:
     eye, before = replace(eye, prior=Prior(prior.study, prior.sources)), prior.photos()
-    try:
-        comparison = compare(list(before.values()), list(photos.values()))
-    except NoMatch:
-        raise
-    except Exception:  # today's findings must still be reported, and the report says that this failed
-        log.exception("A comparison failed")
-        return replace(eye, comparison="failed")
+    comparison = compare(list(before.values()), list(photos.values()))
     trend = prior.eye.trend
     if prior.visit.assessment.version != visit.version:  # other models count differently, which is no trend
         gradable = {source: photo for source, photo in before.items() if photo.gradable}

@@ -6,7 +6,9 @@ prior. A field added later therefore needs a default.
 
 from dataclasses import dataclass
 from datetime import datetime
-from typing import Literal
+from typing import Literal, Self
+
+import msgspec
 
 from analysis.change.findings import Shift, Turnover
 from analysis.findings import Defect, Disc, FieldCentre, LesionKind, Quadrant
@@ -151,6 +153,13 @@ class Assessment:
     """Right, then left, whether photographed or not; then the undetermined eye, if any."""
     set_aside: tuple[SetAside, ...] = ()
     alerts: tuple[Alert, ...] = ()
+
+    def to_json(self) -> str:
+        return msgspec.json.encode(self, enc_hook=lambda number: number.item()).decode()  # for NumPy's numbers
+
+    @classmethod
+    def from_json(cls, text: str) -> Self:
+        return msgspec.json.decode(text, type=cls)
 
     @property
     def photographs(self) -> tuple[Photograph, ...]:

@@ -59,7 +59,7 @@ PROBLEMS: dict[Problem, str] = {
     "not_colour": "it is not a colour photograph",
     "several_frames": "it holds several frames; send each photograph as its own object",
     "too_large": "it is over the limit of 100 megapixels",
-    "unreadable": "its pixels are missing, truncated or undecodable; send it again",
+    "unreadable": "the file is truncated, or its pixels are missing or undecodable",
     "uid_clash": "a different photograph was received first under the same UID",
     "failed": "the analysis failed; a reader must grade it",
     "too_many": "the study is over the limit of 100 photographs",

@@ -17,7 +17,7 @@ from analysis import Photo, examine, method_version
 from analysis.arrays import Image
 from analysis.findings import Method
 from dicom_node.errors import UserError
-from dicom_node.intake import pictures
+from dicom_node.intake import limits, pictures
 from dicom_node.intake.header import BadObject, read_header
 from dicom_node.intake.pixels import Unusable, read_dicom_pixels, read_picture, same_pixels
 from dicom_node.priors import is_same_patient
@@ -51,6 +51,7 @@ class _File:
 class _Study:
     header: Study
     files: list[_File] = field(default_factory=list)
+    damaged: Sequence[str] = ()
 
 
 def analyze(paths: Sequence[Path], prior_paths: Sequence[Path], out: Path, method: Method, console: Console) -> bool:
@@ -69,7 +70,7 @@ def analyze(paths: Sequence[Path], prior_paths: Sequence[Path], out: Path, metho
             visit = _examine(prior, [], method, out / "prior", progress)
             if not visit.photos:
                 raise UserError(
-                    f"no prior can be read: {prior.files[0].path}: {wording.PROBLEMS[visit.set_aside[0].problem]}"
+                    f"no prior can be read: {prior.files[0].path}: {wording.PROBLEMS[visit.set_aside[-1].problem]}"
                 )
             earlier.insert(0, EarlierVisit(assess(visit, earlier), visit.photos.__getitem__))
         for number, study in enumerate(studies, 1):
@@ -79,7 +80,7 @@ def analyze(paths: Sequence[Path], prior_paths: Sequence[Path], out: Path, metho
             assessment = assess(visit, earlier or "no_prior_given")
             for document in documents(assessment, visit.photos.__getitem__, Revision()):
                 _save(document, folder, "report" if document.Modality == "SR" else f"seg-{document.InstanceNumber}")
-            (folder / "findings.json").write_bytes(msgspec.json.format(msgspec.json.encode(assessment)))
+            (folder / "findings.json").write_text(msgspec.json.format(assessment.to_json()), "utf-8")
             assessments.append((assessment, study, folder))
     for assessment, study, folder in assessments:
         _print(assessment, study, folder, console)
@@ -89,7 +90,7 @@ def analyze(paths: Sequence[Path], prior_paths: Sequence[Path], out: Path, metho
 def _gather(paths: Sequence[Path], out: Path) -> list[_Study]:
     """DICOM files by study and patient, and all plain pictures as one study."""
     studies: list[_Study] = []
-    plain = []
+    plain, damaged = [], []
     for path in dict.fromkeys(_files(paths, out)):
         if not is_dicom(path):
             plain.append(path)
@@ -97,7 +98,8 @@ def _gather(paths: Sequence[Path], out: Path) -> list[_Study]:
         try:
             header = read_header(path)
         except BadObject as error:
-            raise UserError(f"{path}: {error}") from error
+            damaged.append(f"{path}: {error}")
+            continue
         if header.is_own_result:
             continue
         same_uid = (study for study in studies if study.header.uid == header.study.uid)
@@ -109,7 +111,11 @@ def _gather(paths: Sequence[Path], out: Path) -> list[_Study]:
     if plain:
         studies.append(_study_of_pictures(plain))
     if paths and not studies:
-        raise UserError(f"no photograph was found in {', '.join(map(str, paths))}")
+        raise UserError("; ".join(damaged) or f"no photograph was found in {', '.join(map(str, paths))}")
+    for study in studies:
+        study.damaged = damaged  # any of the studies may be missing them
+        if (count := sum(file.is_photograph for file in study.files)) > limits.PHOTOGRAPHS_PER_STUDY:
+            raise UserError(f"{count} photographs are over the limit of {limits.PHOTOGRAPHS_PER_STUDY} for one study")
     return studies
 
 
@@ -156,7 +162,7 @@ def _clear(out: Path, inputs: Sequence[Path]) -> None:
 def _examine(study: _Study, alerts: list[Alert], method: Method, folder: Path, progress: Progress) -> Visit:
     photos: dict[Source, Photo] = {}
     firsts: dict[str, _File] = {}
-    set_aside = []
+    set_aside = [SetAside(None, "unreadable")] if study.damaged else []
     for file in study.files:
         try:
             rgb, first = file.pixels(), firsts.setdefault(file.source.uid, file)
@@ -186,5 +192,7 @@ def _print(assessment: Assessment, study: _Study, folder: Path, console: Console
     for file in study.files:
         if file.source in assessment.sources:
             console.print(f"{wording.name_of(assessment, file.source)}: {file.path}", style="dim", soft_wrap=True)
+    for message in study.damaged:
+        console.print(message, style="red", soft_wrap=True)
     console.print(f"{wording.SCOPE} {wording.DISCLAIMER}", style="dim")
     console.print(f"Results are in {folder}\n", soft_wrap=True)

@@ -10,7 +10,7 @@ from skimage import data
 from analysis.arrays import Floats, Image, Points
 from reports.study import Eye
 
-LESIONS = np.array([[850, 600], [900, 760], [620, 850], [1010, 660], [560, 560], [770, 900], [700, 500]], float)
+LESIONS = np.array([[900, 680], [900, 760], [570, 850], [1010, 690], [555, 555], [850, 950]], float)
 """Places between the vessels, in the pixels of the original."""
 _LESION_RADIUS = 4.5
 _LESION_ABSORPTION = np.array([0.17, 0.45, 0.35], np.float32)  # of red, green and blue

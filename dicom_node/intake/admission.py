@@ -34,13 +34,15 @@ def admit(node: Node, file: Path, header: Header, caller: str) -> None:
     with node.ledger.writing() as session:
         study = _study_row(session, header.study, node.settings.dicom.caller_issuers.get(caller, ""))
         photographs = select(func.count()).where(InstanceRow.study == study, InstanceRow.is_photograph)
-        known = session.scalar(select(InstanceRow.id).where(InstanceRow.study == study, InstanceRow.digest == digest))
+        known = session.scalar(select(InstanceRow).where(InstanceRow.study == study, InstanceRow.digest == digest))
         held = session.scalar(photographs.where(InstanceRow.state != "duplicate")) or 0
         full = not known and header.is_photograph and held >= limits.PHOTOGRAPHS_PER_STUDY
         if full:
             study.overfull = True
         elif not known:
             _add_instance(session, study, header, key, digest, caller)
+        else:
+            _try_again_if_failed(session, study, known)
         # Only photographs reopen a reported study: another node's results could answer ours for ever.
         if not known and (header.is_photograph or not study.revisions):
             study.quiet_at = time.time() + node.settings.dicom.quiet_seconds
@@ -65,6 +67,15 @@ def _study_row(session: Session, header: Study, caller_issuer: str) -> StudyRow:
     study.issuer, study.taken_at = study.issuer or patient.issuer, study.header.taken_at
     session.flush()
     return study
+
+
+def _try_again_if_failed(session: Session, study: StudyRow, instance: InstanceRow) -> None:
+    """Sending it again is what anyone would try."""
+    if instance.state == "failed":
+        instance.state = "received"
+        jobs.schedule(session, "examine", instance.id)
+    if instance.state == "received" or any(last.outcome == "not_analysed" for last in study.revisions[-1:]):
+        jobs.schedule(session, "report", study.id, study.quiet_at)
 
 
 def _add_instance(session: Session, study: StudyRow, header: Header, key: str, digest: str, caller: str) -> None:

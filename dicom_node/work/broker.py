@@ -16,7 +16,7 @@ QUEUE = "retinode"
 class _Channel(filesystem.Channel):
     def _get(self, queue: str, timeout: float | None = None) -> Any:
         try:
-            return super()._get(queue)
+            return super()._get(queue)  # type: ignore[no-untyped-call]
         except (ValueError, ChannelError) as error:
             # kombu may take a message before it is written, and would end the worker. The sweeper rings again.
             raise Empty from error

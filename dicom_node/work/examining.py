@@ -1,11 +1,11 @@
 """The job that examines one photograph."""
 
 import logging
+from contextlib import suppress
 
 from sqlalchemy import select
 
 from analysis import Photo, dump_photo, examine, load_photo, method_version
-from analysis.arrays import Image
 from dicom_node.intake.pixels import Unusable, read_dicom_pixels, same_pixels
 from dicom_node.ledger import jobs
 from dicom_node.ledger.jobs import Lease
@@ -32,7 +32,7 @@ def examine_instance(node: Node, lease: Lease) -> None:
         except Unusable:
             continue  # this is the good copy of a damaged one
         return _settle(node, lease, "duplicate" if same and first.source.eye == instance.source.eye else "uid_clash")
-    _examine(node, instance.key, rgb)
+    _keep(node, instance.key, examine(rgb, node.settings.method))
     return _settle(node, lease, "examined")
 
 
@@ -45,13 +45,14 @@ def photo_of(node: Node, key: str) -> Photo:
     try:
         return load_photo(node.store.findings(key, method_version(node.settings.method)).read_bytes())
     except FileNotFoundError:
-        return _examine(node, key, read_dicom_pixels(node.store.original(key)))
-
-
-def _examine(node: Node, key: str, rgb: Image) -> Photo:
-    photo = examine(rgb, node.settings.method)
-    node.store.write(node.store.findings(key, photo.version), dump_photo(photo))
+        photo = examine(read_dicom_pixels(node.store.original(key)), node.settings.method)
+    with suppress(OSError):  # keeping it only saves time
+        _keep(node, key, photo)
     return photo
+
+
+def _keep(node: Node, key: str, photo: Photo) -> None:
+    node.store.write(node.store.findings(key, photo.version), dump_photo(photo))
 
 
 def _settle(node: Node, lease: Lease, state: State) -> None:

@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from io import BytesIO
 
-import msgspec
 from pydicom import Dataset
 from sqlalchemy.orm import Session
 
@@ -42,7 +41,7 @@ def report_study(node: Node, lease: Lease) -> None:
                 return jobs.postpone(writer, lease, not_before)
         set_aside, alerts, last = _set_aside(study), _alerts(session, study), _last_revision(study)
         priors = [
-            EarlierVisit(msgspec.json.decode(row.revisions[-1].assessment, type=Assessment), _photos_of(node, row))
+            EarlierVisit(Assessment.from_json(row.revisions[-1].assessment), _photos_of(node, row))
             for row in earlier
             if row.revisions
         ]
@@ -116,7 +115,7 @@ def _issue(
     Nothing is sent before the commit, and what is sent is the stored file, so a crash at any
     point leaves the archive with one whole set of objects.
     """
-    (issued, revision), record = last, msgspec.json.encode(assessment).decode()
+    (issued, revision), record = last, assessment.to_json()
     rows = _store(node, documents(assessment, photo, revision)) if record != issued else []
     with node.ledger.writing() as session:
         jobs.finish(session, lease)

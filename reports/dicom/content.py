@@ -1,16 +1,18 @@
 """Content items for a Structured Report.
 
-A diseased eye needs thousands of them, most of them alike, so those that repeat are built once
-and shared. Nothing may change an item after it is made.
+A diseased eye needs thousands of them, most of them alike, so those that repeat are built and
+encoded once, and shared. Nothing may change an item after it is made.
 """
 
 from collections.abc import Iterable
 from datetime import datetime
 from functools import lru_cache
+from io import BytesIO
 
 import numpy as np
 from highdicom import sr
-from pydicom import Dataset
+from pydicom import Dataset, dcmwrite
+from pydicom.filereader import read_dataset
 from pydicom.sr.coding import Code
 
 from reports.assessment import Spot
@@ -21,14 +23,27 @@ _FINDING = Code("121071", "DCM", "Finding")
 _GROUP = Code("125007", "DCM", "Measurement Group")
 
 
+def as_encoded(dataset: Dataset) -> Dataset:
+    """Stop pydicom from decoding everything inside, once for each level of nesting, when it writes this."""
+    dataset.set_original_encoding(False, True, dataset._character_set)
+    return dataset
+
+
+def _encoded(item: Dataset) -> Dataset:
+    stream = BytesIO()
+    dcmwrite(stream, item, implicit_vr=False, little_endian=True)
+    stream.seek(0)
+    return read_dataset(stream, is_implicit_VR=False, is_little_endian=True)
+
+
 @lru_cache(maxsize=1024)
 def coded(name: Code, value: Code) -> Dataset:
-    return sr.CodeContentItem(name, value, "CONTAINS")
+    return _encoded(sr.CodeContentItem(name, value, "CONTAINS"))
 
 
 @lru_cache(maxsize=4096)
 def number(name: Code, value: float, unit: Code) -> Dataset:
-    return sr.NumContentItem(name, float(value), unit, relationship_type="CONTAINS")
+    return _encoded(sr.NumContentItem(name, float(value), unit, relationship_type="CONTAINS"))
 
 
 def text(name: Code, value: str) -> Dataset:
@@ -46,13 +61,12 @@ def finding(value: Code) -> Dataset:
 
 @lru_cache
 def site(structure: Code, eye: Eye | None) -> Dataset:
-    return sr.FindingSite(structure, codes.LATERALITIES.get(eye))
+    return _encoded(sr.FindingSite(structure, codes.LATERALITIES.get(eye)))
 
 
 @lru_cache
 def time_point(name: str) -> Dataset:
-    item: Dataset = sr.TimePointContext(name)[0]
-    return item
+    return _encoded(sr.TimePointContext(name)[0])
 
 
 def image(source: Source) -> Dataset:
@@ -70,7 +84,7 @@ def container(name: Code, items: Iterable[Dataset], template: str | None = None)
         name, is_content_continuous=False, template_id=template, relationship_type="CONTAINS"
     )
     result.add_new("ContentSequence", "SQ", list(items))
-    return result
+    return as_encoded(result)
 
 
 def group(label: str, tracking_uid: str, items: Iterable[Dataset], region: Dataset | None = None) -> Dataset:

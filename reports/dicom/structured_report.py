@@ -9,7 +9,20 @@ from pydicom.sr.coding import Code
 from reports import product, wording
 from reports.assessment import Assessment, EyeAssessment, Finding, Photograph, Progression, SetAside, Spot, Status
 from reports.dicom import codes
-from reports.dicom.content import coded, container, day, finding, group, image, number, point, site, text, time_point
+from reports.dicom.content import (
+    as_encoded,
+    coded,
+    container,
+    day,
+    finding,
+    group,
+    image,
+    number,
+    point,
+    site,
+    text,
+    time_point,
+)
 from reports.dicom.header import Revision, file_under, reference_to
 from reports.study import Source
 
@@ -44,7 +57,8 @@ def structured_report(assessment: Assessment, revision: Revision) -> Dataset:
     conclusions = container(codes.QUALITATIVE_EVALUATIONS, _conclusions(assessment, revision))
     report.add_new("ContentSequence", "SQ", [*list(report.ContentSequence)[:-1], conclusions, measurements])
     file_under(assessment.study, report)
-    return report
+    as_encoded(measurements)
+    return as_encoded(report)
 
 
 def _conclusions(assessment: Assessment, revision: Revision) -> Iterator[Dataset]:

@@ -54,9 +54,10 @@ def test_analyze_leaves_nothing_of_an_earlier_run_beside_its_results(retinode, t
 
 def test_analyze_names_an_unreadable_file_and_goes_on(retinode, tmp_path):
     (tmp_path / "empty.jpg").touch()
-    run = retinode("analyze", "empty.jpg", save("good.dcm", visits.study()), "--out", "out")
+    (tmp_path / "cut.dcm").write_bytes((tmp_path / save("cut.dcm", visits.study())).read_bytes()[:400])
+    run = retinode("analyze", "empty.jpg", "cut.dcm", save("good.dcm", visits.study()), "--out", "out")
     assert run.exit_code == 1
-    assert "NOT ANALYSED" in run.stdout and "empty.jpg" in run.stdout and "Left eye:" in run.stdout
+    assert all(words in run.stdout for words in ("NOT ANALYSED", "empty.jpg", "cut.dcm", "Left eye:"))
 
 
 @pytest.mark.parametrize(

@@ -77,6 +77,15 @@ def test_a_prior_of_other_models_is_examined_again(clinic):
     assert not results.lesions(report, "new") + results.lesions(report, "resolved")
 
 
+def test_a_damaged_prior_does_not_cost_todays_findings(clinic):
+    clinic.screen(photograph(study("20240101")))
+    for file in clinic.node.store.root.rglob("*.photo"):
+        file.write_bytes(b"damaged")
+    report = clinic.screen(photograph(study("20250310")))
+    assert prior_of(report) == "failed"
+    assert "Number of microaneurysms" in results.summary(report, "Left")
+
+
 def test_another_persons_eye_raises_the_identity_alert(clinic):
     clinic.send(photograph(study("20240101"), rgb=visits.stranger()))
     report = clinic.screen(photograph(study("20250310")))

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 import pytest
 
+from dicom_node.ledger import jobs
 from dicom_node.ledger.tables import InstanceRow, JobRow
 from dicom_node.work.running import MOST_ATTEMPTS
 from tests.support import results, visits
@@ -90,17 +91,29 @@ def test_an_unreadable_photograph_is_named_and_the_rest_goes_on(clinic):
 
 
 @pytest.mark.parametrize("stage", ["dicom_node.work.examining.examine", "reports.assess.find_lesions"])
-def test_a_failing_analysis_ends_in_a_report_that_says_so(clinic, monkeypatch, stage):
-    monkeypatch.setattr(stage, fail)
-    study = visits.study()
-    clinic.send(visits.photograph(study))
-    clinic.work()
-    assert "RuntimeError" in clinic.status().problems[0]
-    spend_the_attempts(clinic)
+def test_a_failing_analysis_ends_in_a_report_that_says_so_and_can_be_sent_again(clinic, monkeypatch, stage):
+    sent = visits.photograph(visits.study())
+    with monkeypatch.context() as patch:
+        patch.setattr(stage, fail)
+        clinic.send(sent)
+        clinic.work()
+        assert "RuntimeError" in clinic.status().problems[0]
+        spend_the_attempts(clinic)
     (report,) = clinic.archive.stored
     assert "NOT ANALYSED" in report.SeriesDescription
     assert results.values(report, "Not analysed") == ["failed"]
     assert not clinic.rows(JobRow)
+    assert results.summary(clinic.screen(sent), "Left")["Assessment of the eye"] == "gradable"
+
+
+def test_a_photograph_that_keeps_killing_its_worker_is_set_aside(clinic):
+    clinic.send(visits.photograph(visits.study()))
+    for _ in range(MOST_ATTEMPTS):
+        with clinic.node.ledger.writing() as session:
+            assert jobs.claim(session, "examine", 1, "a worker that dies")
+        clinic.skip_the_wait()
+    clinic.work()
+    assert results.values(clinic.archive.stored[-1], "Not analysed") == ["failed"]
 
 
 def test_a_full_disk_delays_a_study_but_never_fails_it(clinic, monkeypatch):

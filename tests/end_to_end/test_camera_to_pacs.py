@@ -22,6 +22,7 @@ from analysis.findings import MASK_KINDS
 from dicom_node.demo.processes import running, wait_for
 from tests.support import results, visits
 
+CHANGE_PAIR = "C0007157", "C0007158"
 NODE, PACS = ("-aec", "RETINODE", "127.0.0.1", "11112"), ("-aec", "PACS", "127.0.0.1", "4242")
 
 
@@ -69,6 +70,23 @@ def table(file):
         return list(csv.DictReader(rows))
 
 
+def change_case(shared_data, folder):
+    """One case of the change benchmark, and where its new lesions are. Building them all would take a minute."""
+    source = shared_data / "eophtha_ma"
+    header, *rows = (source / "index.csv").read_text().splitlines()
+    folder.mkdir()
+    (folder / "index.csv").write_text("\n".join([header, *(row for row in rows if row.startswith(CHANGE_PAIR))]))
+    for name in "images", "masks":
+        (folder / name).symlink_to(source / name)
+    subprocess.run(
+        [sys.executable, shared_data.parent / "tools" / "change_cases.py", folder, folder, "test"], check=True
+    )
+    (case,) = (case for case in table(folder / "cases.csv") if case["change"] == "new")
+    return case, np.array(
+        [(row["x"], row["y"]) for row in table(folder / "truth.csv") if row["case"] == case["case"]], float
+    )
+
+
 @pytest.fixture(scope="module")
 def hospital(tmp_path_factory, programs, require, service):
     programs("Orthanc", "redis-server", "storescu", "dciodvfy", "unshare", "nsenter", "ip")
@@ -97,12 +115,7 @@ def hospital(tmp_path_factory, programs, require, service):
 def screened(shared_data, hospital):
     """A study of eight fields, and two visits of another patient between which real lesions appear."""
     cases = hospital.folder / "cases"
-    tool = shared_data.parent / "tools" / "change_cases.py"
-    subprocess.run([sys.executable, tool, shared_data / "eophtha_ma", cases, "test"], check=True)
-    truth = table(cases / "truth.csv")
-    with_new = [case for case in table(cases / "cases.csv") if case["change"] == "new"]
-    case = max(with_new, key=lambda case: sum(row["case"] == case["case"] for row in truth))
-
+    case, truth = change_case(shared_data, cases)
     fields = table(shared_data / "mfiddr" / "index.csv")[:8]
     whole = visits.study(patient=replace(visits.PATIENT, id="ID-0815", issuer="NORTH"), accession_number="B2")
     before, today = visits.study("20240301"), visits.study("20250310")
@@ -114,7 +127,7 @@ def screened(shared_data, hospital):
         "whole": (whole, *hospital.results(whole)),
         "today": (today, *hospital.results(today)),
         "pictures": pictures,
-        "new": np.array([(row["x"], row["y"]) for row in truth if row["case"] == case["case"]], float),
+        "new": truth,
         "radius": float(case["radius"]),
     }
 

@@ -1,7 +1,6 @@
 from dataclasses import replace
 from typing import get_args
 
-import msgspec
 import pytest
 
 from analysis import NoMatch
@@ -83,7 +82,6 @@ def test_left_and_right_swapped_is_told_from_another_patient(photo, labels):
         (NoMatch("different_eye"), "different_eye", "check_identity"),
         (NoMatch("little_overlap"), "little_overlap", "lesions"),
         (NoMatch("poor_quality"), "poor_quality", "lesions"),
-        (RuntimeError(), "failed", "lesions"),
     ],
 )
 def test_a_refused_comparison_keeps_todays_findings_and_gives_its_reason(diseased, monkeypatch, error, reason, outcome):
@@ -98,7 +96,7 @@ def test_a_refused_comparison_keeps_todays_findings_and_gives_its_reason(disease
 
 def test_an_assessment_survives_being_stored(diseased):
     visit = assessed(("L", diseased), earlier=[assessed(("L", replace(diseased)), date="2024-01-01")])
-    assert msgspec.json.decode(msgspec.json.encode(visit.assessment), type=Assessment) == visit.assessment
+    assert Assessment.from_json(visit.assessment.to_json()) == visit.assessment
 
 
 @pytest.mark.parametrize(

@@ -32,9 +32,7 @@ def thumbnail():
 
 
 def study(date="20250310", patient=PATIENT, **fields):
-    return Study(
-        **{"uid": new_uid(), "date": date, "time": "0930", "accession_number": "A1"} | fields, patient=patient
-    )
+    return Study(**{"uid": new_uid(), "date": date, "time": "0930", "accession_number": "A1"} | fields, patient=patient)
 
 
 def photograph(of_study, eye="L", rgb=None, **attributes):

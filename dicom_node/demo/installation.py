@@ -1,0 +1,79 @@
+"""A node and an archive, running on loopback in one folder."""
+
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from subprocess import Popen
+
+from dicom_node.commands.status import read_status
+from dicom_node.demo.processes import free_port, is_listening, running, wait_for
+from dicom_node.errors import UserError
+from dicom_node.node import Node
+from dicom_node.settings import Settings
+from reports.study import Study
+
+_CONFIGURATION = """\
+data_dir = "node"
+workers = 2
+
+[dicom]
+port = {node_port}
+quiet_seconds = {quiet_seconds}
+
+[pacs]
+ae_title = "ARCHIVE"
+port = {archive_port}
+"""
+
+
+@dataclass(frozen=True)
+class Installation:
+    folder: Path
+    port: int
+    servers: tuple[Popen[bytes], ...]
+
+    @property
+    def archive(self) -> Path:
+        return self.folder / "archive"
+
+    def check_alive(self) -> bool:
+        if any(server.poll() is not None for server in self.servers):
+            raise UserError(f"a server stopped; see {self.folder / 'servers.log'}")
+        return True
+
+    def await_delivery(self, study: Study) -> None:
+        """Wait until the archive has the results of the study that was sent last."""
+        node = Node.open(Settings.model_construct(data_dir=self.folder / "node"))
+
+        def delivered() -> bool:
+            return (study.uid, "delivered") in [(row.study_uid, row.state) for row in read_status(node, 1).studies]
+
+        wait_for(lambda: self.check_alive() and delivered(), "the results")
+
+
+@contextmanager
+def installation(folder: Path, quiet_seconds: float) -> Iterator[Installation]:
+    configuration, log, ports = folder / "retinode.toml", folder / "servers.log", (free_port(), free_port())
+    configuration.write_text(
+        _CONFIGURATION.format(node_port=ports[0], archive_port=ports[1], quiet_seconds=quiet_seconds)
+    )
+    serve = [sys.executable, "-m", "dicom_node", "serve", f"--config={configuration}"]
+    qrscp = [
+        sys.executable,
+        "-m",
+        "pynetdicom",
+        "qrscp",
+        "-q",
+        "-aet",
+        "ARCHIVE",
+        "-ba",
+        "127.0.0.1",
+        f"--port={ports[1]}",
+    ]
+    qrscp += [f"--instance-location={folder / 'archive'}", f"--database-location={folder / 'archive.sqlite'}"]
+    with running(qrscp, log) as archive, running(serve, log) as node:
+        local = Installation(folder, ports[0], (archive, node))
+        wait_for(lambda: local.check_alive() and all(map(is_listening, ports)), "the servers")
+        yield local

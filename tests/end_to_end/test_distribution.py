@@ -1,0 +1,26 @@
+"""What a newcomer gets."""
+
+import subprocess
+import sys
+import zipfile
+from pathlib import Path
+
+REPOSITORY = Path(__file__).parents[2]
+
+
+def test_the_wheel_holds_the_three_packages_whole_and_nothing_else(tmp_path):
+    subprocess.run(
+        [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=REPOSITORY, check=True
+    )
+    with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
+        shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
+    files = (file for package in ("analysis", "dicom_node", "reports") for file in (REPOSITORY / package).rglob("*.*"))
+    assert shipped == {str(file.relative_to(REPOSITORY)) for file in files if "__pycache__" not in file.parts}
+    assert any(name.endswith(".onnx") for name in shipped)
+
+
+def test_the_demo_finds_the_new_lesions(tmp_path):
+    demo = subprocess.run([sys.executable, "-m", "dicom_node", "demo"], cwd=tmp_path, capture_output=True, text=True)
+    assert demo.returncode == 0, demo.stderr
+    assert "NEW LESIONS" in demo.stdout
+    assert len(list(tmp_path.glob("runs/demo-*/archive/*"))) == 6
