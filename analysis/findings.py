@@ -23,6 +23,9 @@ LESION_KINDS: tuple[LesionKind, ...] = get_args(LesionKind)
 RED_LESIONS: tuple[LesionKind, ...] = ("microaneurysm", "haemorrhage")
 MASK_KINDS: tuple[MaskKind, ...] = (*get_args(Anatomy), *LESION_KINDS)
 
+_MACULA_RADIUS = 0.13  # field diameters: about one disc diameter at 45 degrees
+_MACULA_SHARE = 0.75
+
 
 @dataclass(frozen=True)
 class Lesion:
@@ -95,6 +98,17 @@ class Photo:
     @property
     def vertical_cdr(self) -> float | None:
         return self.disc.vertical_cdr if self.disc else None
+
+    @property
+    def macula_seen(self) -> bool:
+        """Whether the retina around the fovea is in the field and seen well."""
+        if not self.gradable or self.fovea is None:
+            return False
+        size = len(self.quality.visible)
+        x, y = self.frame.to_working(self.fovea) * size / WORKING_SIZE
+        rows, columns = np.ogrid[:size, :size]
+        macula = np.hypot(columns - x, rows - y) < _MACULA_RADIUS * size
+        return bool(self.quality.visible[macula].sum() >= _MACULA_SHARE * np.pi * (_MACULA_RADIUS * size) ** 2)
 
     def mask(self, kind: MaskKind) -> Mask:
         """An H×W mask at the photograph's size; empty for a kind that was not looked for."""

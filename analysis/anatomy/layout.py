@@ -13,9 +13,10 @@ from analysis.inference import run_model
 
 LAYOUT_SIZE = 192
 _PEAK_REACH = 3  # map cells, about half a disc diameter
-_IN_VIEW = 0.5  # probability gathered about one peak
+_IN_VIEW = 0.35  # probability gathered about one peak
 _CLEAR_EYE = 0.97  # probability
 _HINTED_EYE = 0.9  # probability needed with no disc in view
+_FOVEA_MARGIN = 0.04  # field diameters; the shadow at the rim passes for a fovea
 _CENTRED = 0.25 * WORKING_SIZE
 
 
@@ -58,6 +59,8 @@ def find_layout(pixels: Image, frame: Frame) -> Layout:
     maps, left = run_model("layout", np.stack([view, view[..., ::-1]]))
     peaks = [find_peak(logits) for logits in (maps[0] + maps[1, ..., ::-1]) / 2]
     disc, fovea = ((place * WORKING_SIZE - 0.5) if belief >= _IN_VIEW else None for place, belief in peaks)
+    if fovea is not None and not frame.field_mask(margin=_FOVEA_MARGIN)[round(fovea[1]), round(fovea[0])]:
+        fovea = None
     return Layout(disc, fovea, float(expit((left[0, 0] - left[1, 0]) / 2)))
 
 

@@ -6,11 +6,13 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from analysis.evaluation.anatomy import ANATOMY_MEASURES
+from analysis.evaluation.change import measure_cases, measure_repeats
 from analysis.evaluation.dataset import Sample, read_samples, spread
 from analysis.evaluation.lesions import LESION_MEASURES
 from analysis.evaluation.measure import Case, Tally
 from analysis.evaluation.publication import publish
 from analysis.evaluation.quality import QUALITY_MEASURES
+from analysis.evaluation.registration import eyes_of, measure_mosaics, measure_pairs, measure_strangers
 from analysis.evaluation.results import Result, Track, untracked
 from analysis.examination import examine
 from analysis.findings import Method
@@ -40,8 +42,21 @@ def evaluate(
 
 
 def evaluate_set(folder: Path, method: Method, limit: int | None = None, track: Track = untracked) -> list[Result]:
-    samples = spread(read_samples(folder, "test"), limit)
-    return measure_samples(samples, method, track)
+    if (folder / "cases.csv").is_file():
+        return measure_cases(folder, method, limit, track)
+    if (folder / "pairs.csv").is_file():
+        return measure_pairs(folder, limit, track)
+    samples = read_samples(folder, "test")
+    results = measure_samples(spread(samples, limit), method, track)
+    columns = samples[0].row.keys() if samples else set()
+    whole_eyes = [sample for eye in eyes_of(samples) for sample in eye][:limit]
+    if "shot" in columns:
+        results += measure_repeats(whole_eyes, method, track)
+    if "field" in columns:
+        results += measure_mosaics(whole_eyes, method, track)
+    if "patient" in columns and columns & {"shot", "field"}:
+        results += measure_strangers(whole_eyes, track)
+    return results
 
 
 def measure_samples(samples: Sequence[Sample], method: Method, track: Track = untracked) -> list[Result]:
