@@ -69,8 +69,7 @@ def change_examples(data: Path, sets: Sequence[str], rng: np.random.Generator) -
         for repeat in read_repeats(data / name, "fit", _PAIRED_SETS[name]):
             group = groups.setdefault(repeat.first.landmarks.digest, len(groups))
             groups[repeat.second.landmarks.digest] = group
-            lesions = np.column_stack([repeat.link(repeat.lesions[:, :2]), repeat.lesions[:, 2]])
-            for way in repeat, Repeat(repeat.second, repeat.first, repeat.link.reversed(), lesions):
+            for way in repeat, repeat.reversed():
                 yield from ((features, label, group) for features, label in _edited_pair(way, grafts, rng))
 
 
@@ -81,7 +80,7 @@ def _edited_pair(repeat: Repeat, grafts: Sequence[Graft], rng: np.random.Generat
     bare = bare[values_at(first.quality.visible, bare) & values_at(second.quality.visible, repeat.link(bare))]
     changed = list(bare[:_GRAFTS])
     for point in changed:
-        set_lesion(first.pixels, point, posed(grafts[rng.integers(len(grafts))], rng, 1.1))
+        set_lesion(first.pixels, point, posed(grafts[rng.integers(len(grafts))].ratio, rng, 1.1))
     for point in repeat.link(bare[_GRAFTS // 2 : 2 * _GRAFTS]):
         paint_if_plain(second.pixels, point, rng)
     for lesion, there in zip(repeat.lesions, repeat.link(repeat.lesions[:, :2]), strict=True):

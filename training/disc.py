@@ -78,7 +78,7 @@ class DiscLesson(Lesson):
 
 
 def main() -> None:
-    arguments = parse_arguments("disc", __doc__, list(SHARES), steps=4000)
+    arguments = parse_arguments("disc", __doc__, list(SHARES), steps=3000)
     train(DiscLesson(arguments.data, arguments.sets), arguments)
 
 

@@ -25,10 +25,10 @@ def depth(ratio: Floats) -> float:
     return -float(cv2.GaussianBlur(ratio[..., 1], (0, 0), 1.2).min())
 
 
-def posed(graft: Graft, rng: np.random.Generator, zoom: float) -> Floats:
+def posed(ratio: Floats, rng: np.random.Generator, zoom: float) -> Floats:
     """A graft's ratio, turned any way."""
-    size = len(graft.ratio)
-    return warp(graft.ratio, any_pose(rng, (size / 2, size / 2), size, zoom), size)
+    size = len(ratio)
+    return warp(ratio, any_pose(rng, (size / 2, size / 2), size, zoom), size)
 
 
 def set_lesion(pixels: Image, point: Points, ratio: Floats) -> None:

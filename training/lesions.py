@@ -27,6 +27,10 @@ _HEALTHY_PATCHES = 3
 _REPLAYED_PATCHES = 2
 _REPLAY_LENGTH = 3000
 _PATCH = 160
+_FINDING_PHASE = 0.24
+"""The share of training that Dice leads. Dice finds rare lesions quickly but is sure of everything,
+so afterwards cross-entropy leads, weighted by each kind's rarity, and grafts grow rarer."""
+_FINDING_WEIGHTS, _DOUBTING_WEIGHTS = (8,), (400, 60, 70, 70)
 _KIND_SHARES = np.array([0.3, 0.32, 0.22, 0.16])
 
 
@@ -80,6 +84,7 @@ class LesionLesson(Lesson):
         self.register_buffer("replayed", torch.zeros((), dtype=torch.long))
 
     def loss(self, rng: np.random.Generator, progress: float) -> Tensor:
+        graft_share, weights = (0.35, _FINDING_WEIGHTS) if progress < _FINDING_PHASE else (0.15, _DOUBTING_WEIGHTS)
         places = self._places(rng)
         jitter = rng.uniform(-0.35, 0.35, (len(places), 2)) * _PATCH
         poses = [
@@ -87,13 +92,13 @@ class LesionLesson(Lesson):
             for (_, centre), shift in zip(places, jitter, strict=True)
         ]
         sources = [self.sources[index] for index, _ in places]
-        patches = [self._patch(source, matrix, rng) for source, matrix in zip(sources, poses, strict=True)]
+        patches = [self._patch(source, matrix, graft_share, rng) for source, matrix in zip(sources, poses, strict=True)]
         logits = self.network(as_batch([through_a_camera(patch, rng) for patch in patches]))
         truth = as_batch([patch.labels.transpose(2, 0, 1) * patch.field for patch in patches])
         labelled = as_batch([source.labelled for source in sources])
         if progress > 0.05:
             self._remember_false_alarms(logits.detach(), truth, [index for index, _ in places], poses)
-        return overlap_loss(logits, truth, labelled, entropy_weight=8)
+        return overlap_loss(logits, truth, labelled, weights)
 
     def _places(self, rng: np.random.Generator) -> list[tuple[int, Floats]]:
         places = []
@@ -119,9 +124,9 @@ class LesionLesson(Lesson):
         anywhere = rng.uniform(0.12, 0.88, 2) * WORKING_SIZE
         return index, rng.choice(self.sources[index].spots) if rng.random() < 0.6 else anywhere
 
-    def _patch(self, source: Source, matrix: Floats, rng: np.random.Generator) -> Patch:
+    def _patch(self, source: Source, matrix: Floats, graft_share: float, rng: np.random.Generator) -> Patch:
         patch = cut(source.square, matrix, _PATCH, len(COLUMNS))
-        if not source.lesions and rng.random() < 0.35:
+        if not source.lesions and rng.random() < graft_share:
             blur = max(0.3, 0.55 * source.square.frame.scale)
             for kind in rng.choice(len(COLUMNS), rng.integers(1, 4), p=(0.45, 0.3, 0.17, 0.08)):
                 if self.grafts[kind]:
@@ -133,13 +138,13 @@ class LesionLesson(Lesson):
             clear = cv2.dilate(label.max(axis=0), np.ones((15, 15))) < 0.1
             false = guess[self.sources[index].labelled > 0].max(axis=0) * clear
             _, peak, _, (x, y) = cv2.minMaxLoc(false)
-            if peak > 0:
+            if peak > -0.5:
                 self.replay[self.replayed % _REPLAY_LENGTH] = torch.tensor([index, *matrix @ (x, y, 1)])
                 self.replayed += 1
 
 
 def main() -> None:
-    arguments = parse_arguments("lesions", __doc__, [*OUTLINED, *HEALTHY], steps=20000)
+    arguments = parse_arguments("lesions", __doc__, [*OUTLINED, *HEALTHY], steps=16000)
     train(LesionLesson(arguments.data, arguments.sets), arguments)
 
 

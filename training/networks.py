@@ -62,10 +62,10 @@ class UNet(nn.Module):
         return maps, self.verdict(torch.cat([deepest.mean((2, 3)), deepest.amax((2, 3)) / 4], 1))
 
 
-def overlap_loss(logits: Tensor, truth: Tensor, labelled: Tensor, entropy_weight: float = 1) -> Tensor:
+def overlap_loss(logits: Tensor, truth: Tensor, labelled: Tensor, entropy_weights: Sequence[float] = (1,)) -> Tensor:
     """Cross-entropy plus each map's Dice loss over the batch. `labelled` (N×maps) masks unknown maps."""
-    known = labelled[..., None, None]
-    entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight=known)
+    known, weights = labelled[..., None, None], torch.tensor(entropy_weights)[:, None, None]
+    entropy = functional.binary_cross_entropy_with_logits(logits, truth, weight=known * weights)
     guess, axes = logits.sigmoid() * known, (0, 2, 3)
     dice = (2 * (guess * truth).sum(axes) + 20) / (guess.sum(axes) + (truth * known).sum(axes) + 20)
-    return entropy_weight * entropy + 1 - dice.mean()
+    return entropy + 1 - dice.mean()

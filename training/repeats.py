@@ -29,6 +29,10 @@ class Repeat:
     lesions: Floats
     """N×3: x, y and radius in the first's working pixels of the lesions outlined in either."""
 
+    def reversed(self) -> "Repeat":
+        lesions = np.column_stack([self.link(self.lesions[:, :2]), self.lesions[:, 2]])
+        return Repeat(self.second, self.first, self.link.reversed(), lesions)
+
 
 def outlined_squares(data: Path, sets: Sequence[str]) -> list[Square]:
     names = [name for name in OUTLINED_SETS if name in sets]

@@ -42,7 +42,7 @@ def changed_blobs(
     mosaic: Mosaic, maps: dict[Photo, Image], photo: Photo, others: Sequence[Photo], most: int
 ) -> list[Spot]:
     """The `most` blobs of `photo` that the best view among `others` lacks most."""
-    peaks = _peaks(photo, maps[photo])
+    peaks = blob_peaks(photo, maps[photo])
     differences = np.zeros(len(peaks))
     for index, views in enumerate(mosaic.views(photo, peaks, others, clear=True, most=1)):
         for view in views:
@@ -55,7 +55,7 @@ def changed_blobs(
     return [Spot(photo, blob, False) for blob in blobs if blob]
 
 
-def _peaks(photo: Photo, strength: Image) -> Points:
+def blob_peaks(photo: Photo, strength: Image) -> Points:
     """The strongest blobs off the vessels."""
     is_peak = (strength >= _LEAST_DIFFERENCE * _STEPS) & (strength == cv2.dilate(strength, np.ones((7, 7), np.uint8)))
     rows, columns = np.divmod(np.flatnonzero(is_peak), len(strength))

@@ -13,9 +13,14 @@ from analysis.registration.mosaic import View
 _LARGEST_RADIUS = 7.0  # patch pixels: a larger lesion is shrunk to fit
 
 
+def patch_zoom(radius: float) -> float:
+    """Working pixels per patch pixel."""
+    return max(1.0, radius / _LARGEST_RADIUS)
+
+
 def cut_patch(planes: Floats, point: Points, linear: Floats, size: int, radius: float = 0) -> Floats:
     """A square about `point`, whose axes are `linear`'s columns, showing the whole of a lesion of `radius`."""
-    zoom = max(1.0, radius / _LARGEST_RADIUS)
+    zoom = patch_zoom(radius)
     fine = size * round(zoom)  # sampled finely and then averaged, against aliasing
     axes = linear * zoom * size / fine
     matrix = np.column_stack([axes, point - axes.sum(axis=1) * (fine - 1) / 2])

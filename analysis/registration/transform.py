@@ -44,13 +44,14 @@ class Transform:
 
 def register(fixed_rgb: Image, moving_rgb: Image) -> Transform:
     """Lay `moving_rgb` on `fixed_rgb`, each H×W×3 uint8 of any size. Raises NoMatch rather than guess."""
-    (fixed, fixed_landmarks), (moving, moving_landmarks) = _survey(fixed_rgb), _survey(moving_rgb)
+    (fixed, fixed_landmarks), (moving, moving_landmarks) = survey(fixed_rgb), survey(moving_rgb)
     link = find_link(moving_landmarks, fixed_landmarks)
     if link is None:
         raise explain_mismatch([examine(fixed_rgb)], [examine(moving_rgb)])
     return Transform(fixed, moving, link)
 
 
-def _survey(rgb: Image) -> tuple[Frame, Landmarks]:
+def survey(rgb: Image) -> tuple[Frame, Landmarks]:
+    """The little that registration needs of a photograph."""
     frame = find_frame(rgb)
     return frame, find_landmarks(frame.crop(cv2.extractChannel(rgb, 1), DETAIL_SIZE), frame)

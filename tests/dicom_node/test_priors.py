@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
+from analysis.findings import Lesion
 from dicom_node.demo import retina
 from dicom_node.node import Node
 from tests.support import results, visits
@@ -94,7 +95,12 @@ def test_another_persons_eye_raises_the_identity_alert(clinic):
     assert "Number of new red lesions" not in results.summary(report, "Left")
 
 
-def test_lesions_keep_their_identity_over_three_visits(clinic):
+def test_lesions_keep_their_identity_over_three_visits(clinic, monkeypatch, examine_once):
+    def examine_knowing_the_lesions(rgb, method):  # so that only the comparison and the tracking are on trial
+        lesions = tuple(Lesion("microaneurysm", x, y, 0.9, 60.0, ((x, y),)) for x, y in places.tolist())
+        return replace(examine_once(rgb, method), lesions=lesions, candidates=lesions)
+
+    monkeypatch.setattr("dicom_node.work.examining.examine", examine_knowing_the_lesions)
     plan = [("20230301", (0, 1, 2), 1), ("20240301", (0, 1, 3, 4), 2), ("20250301", (0, 3, 4), 3)]
     tracks = []
     for date, planted, seed in plan:

@@ -1,0 +1,160 @@
+"""Measures of change: on cases whose changes are known, and on repeats that have none."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from itertools import combinations
+from pathlib import Path
+
+import numpy as np
+
+from analysis.arrays import Floats
+from analysis.change.comparison import compare
+from analysis.change.findings import Change, Comparison
+from analysis.evaluation import froc
+from analysis.evaluation.dataset import Sample, read_table, spread
+from analysis.evaluation.drawing import FALSE, MISSED, ringed
+from analysis.evaluation.intervals import Estimate, bootstrap, proportion
+from analysis.evaluation.registration import eyes_of
+from analysis.evaluation.results import Curve, Exhibit, Result, Track, untracked
+from analysis.examination import examine
+from analysis.findings import Method, Photo
+from analysis.registration.refusal import NoMatch
+
+_RISKY_COUNT = 2  # new lesions a year
+_MOST_SHOTS = 5  # of one eye
+_EXHIBITS = 4
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    is_unchanged: bool
+    is_refused: bool
+    reported: froc.Marks
+    candidates: froc.Marks
+
+
+def measure_cases(folder: Path, method: Method, limit: int | None = None, track: Track = untracked) -> list[Result]:
+    """For a folder with cases.csv and truth.csv. Cases named alike up to their last hyphen share a pair."""
+    truth = defaultdict(list)
+    for row in read_table(folder / "truth.csv", "case", "x", "y"):
+        truth[row["case"]].append((float(row["x"]), float(row["y"])))
+    pairs = defaultdict(list)
+    for row in read_table(folder / "cases.csv", "case", "change", "prior", "current", "radius"):
+        pairs[row["case"].rsplit("-", 1)[0]].append(row)
+
+    outcomes: list[list[_Outcome]] = []
+    worst: list[tuple[int, Exhibit]] = []
+    for rows in track(spread(list(pairs.values()), limit), f"{folder.name}, {method}"):
+        examined: dict[bytes, Photo] = {}
+        outcomes.append([])
+        for row in rows:
+            case = Sample(folder, row | {"id": row["case"]})
+            kind = case.choice("change", "none", "new", "resolved")
+            prior, current = (_examine_once(case, visit, method, examined) for visit in ("prior", "current"))
+            comparison = _try_compare([prior], [current])
+            lists = (comparison.changes, comparison.candidates) if comparison else ((), ())
+            reported, candidates = (_marks(each, kind, truth[case.id], case.number("radius") or 0) for each in lists)
+            outcomes[-1].append(_Outcome(kind == "none", comparison is None, reported, candidates))
+            if errors := len(reported.false) + int(np.isinf(reported.found).sum()):
+                shown = prior if kind == "resolved" else current
+                picture = ringed(shown, (_places(_turned_over(comparison), shown), FALSE), (truth[case.id], MISSED))
+                worst = sorted([*worst, (errors, Exhibit(case.id, picture))], key=lambda entry: -entry[0])[:_EXHIBITS]
+    return _summarise(outcomes, tuple(exhibit for _, exhibit in worst)) if outcomes else []
+
+
+def measure_repeats(samples: Sequence[Sample], method: Method, track: Track = untracked) -> list[Result]:
+    """For eyes photographed several times on one day. Intervals resample whole eyes."""
+    false: list[list[float]] = []
+    alarmed: list[list[float]] = []
+    refused: list[list[float]] = []
+    for eye in track([eye for eye in eyes_of(samples) if len(eye) > 1], f"repeats, {method}"):
+        photos = [examine(sample.image(), method) for sample in eye[:_MOST_SHOTS]]
+        pairs = [_try_compare([one], [other]) for one, other in combinations(photos, 2)]
+        refused.append([comparison is None for comparison in pairs])
+        false.append([len(_turned_over(comparison)) for comparison in pairs if comparison])
+        splits = combinations(photos, 2) if len(photos) >= 4 else ()
+        visits = (_try_compare(two, [photo for photo in photos if photo not in two]) for two in splits)
+        # Resolved lesions are the new ones of the same visits swapped.
+        alarmed.append([each.count(kind) >= _RISKY_COUNT for each in visits if each for kind in ("new", "resolved")])
+    measures = {
+        "False changes per repeated pair": false,
+        "Repeated pairs refused": refused,
+        "Unchanged eyes shown two or more new lesions, several photographs a visit": alarmed,
+    }
+    return [Result(name, _pooled_mean(eyes)) for name, eyes in measures.items() if any(eyes)]
+
+
+def _pooled_mean(eyes: list[list[float]]) -> Estimate:
+    return bootstrap([eye for eye in eyes if eye], lambda drawn: float(np.mean(np.concatenate(drawn))))
+
+
+def _examine_once(case: Sample, column: str, method: Method, examined: dict[bytes, Photo]) -> Photo:
+    image = Sample(case.folder, case.row | {"image": case.row[column]}).image()
+    if (key := hashlib.sha256(image.tobytes()).digest()) not in examined:
+        examined[key] = examine(image, method)
+    return examined[key]
+
+
+def _try_compare(priors: Sequence[Photo], currents: Sequence[Photo]) -> Comparison | None:
+    try:
+        return compare(priors, currents)
+    except NoMatch:
+        return None
+
+
+def _turned_over(comparison: Comparison | None) -> list[Change]:
+    return [change for change in comparison.changes if change.kind != "persistent"] if comparison else []
+
+
+def _places(changes: Sequence[Change], photo: Photo) -> list[tuple[float, float]]:
+    places = [change if change.photo is photo else change.counterpart for change in changes]
+    return [(place.x, place.y) for place in places]
+
+
+def _marks(changes: Sequence[Change], kind: str | None, truth: list[tuple[float, float]], radius: float) -> froc.Marks:
+    """Hits count in edited cases and false alarms in unchanged ones, so that none counts twice."""
+    if kind == "none":
+        return froc.Marks(np.zeros(0), np.array([change.score for change in changes if change.kind != "persistent"]))
+    alike = [change for change in changes if change.kind == kind]
+    marks = froc.judge([(each.x, each.y) for each in alike], [each.score for each in alike], truth, radius)
+    return froc.Marks(marks.found, np.zeros(0))
+
+
+def _summarise(pairs: list[list[_Outcome]], worst: tuple[Exhibit, ...]) -> list[Result]:
+    def over_pairs(statistic: Callable[[list[_Outcome]], float]) -> Estimate:
+        return bootstrap(pairs, lambda drawn: statistic([case for pair in drawn for case in pair]))
+
+    cases = [case for pair in pairs for case in pair]
+    rates, sensitivity = froc.curve([case.candidates for case in cases])
+    curve = Curve("froc", rates / _unchanged_share(cases), sensitivity)
+    results = [
+        Result("Changes found", over_pairs(_found), worst=worst),
+        Result("False changes per unchanged pair", over_pairs(_false_rate)),
+        Result("Changes found at 1 false per pair", over_pairs(_found_at_one), curve),
+        Result("Cases refused", proportion([case.is_refused for case in cases])),
+    ]
+    return [result for result in results if not np.isnan(result.estimate.value)]
+
+
+def _mean(values: Floats | list[int]) -> float:
+    return float(np.mean(values)) if len(values) else np.nan
+
+
+def _unchanged_share(cases: list[_Outcome]) -> float:
+    return _mean([case.is_unchanged for case in cases]) or np.nan
+
+
+def _found(cases: list[_Outcome]) -> float:
+    return _mean(np.isfinite(np.concatenate([case.reported.found for case in cases])))
+
+
+def _false_rate(cases: list[_Outcome]) -> float:
+    return _mean([len(case.reported.false) for case in cases if case.is_unchanged])
+
+
+def _found_at_one(cases: list[_Outcome]) -> float:
+    if np.isnan(_found(cases) + _unchanged_share(cases)):
+        return np.nan
+    return froc.sensitivity_at([case.candidates for case in cases], [_unchanged_share(cases) + 1e-9])
