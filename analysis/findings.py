@@ -1,12 +1,13 @@
 """What one photograph shows. Coordinates and lengths are in that photograph's own pixels."""
 
-from dataclasses import dataclass, field
+from dataclasses import asdict, dataclass, field
 from typing import Literal, get_args
 
 import cv2
 import numpy as np
 
 from analysis.arrays import Image, Mask
+from analysis.grading.risks import Grade, Risks, grade_of
 from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.registration.landmarks import Landmarks
 
@@ -43,12 +44,26 @@ class Lesion:
 
 
 @dataclass(frozen=True)
+class Rim:
+    """Widths of the neuroretinal rim, in disc diameters."""
+
+    inferior: float
+    superior: float
+    nasal: float
+    temporal: float
+
+
+@dataclass(frozen=True)
 class Disc:
     x: float
     y: float
     diameter: float
     vertical_cdr: float | None
-    """None when the field's edge cuts the disc."""
+    """None, like all that follows, when the field's edge cuts the disc."""
+    horizontal_cdr: float | None = None
+    area_cdr: float | None = None
+    rim: Rim | None = None
+    """Also None when the eye is not known."""
 
 
 @dataclass(frozen=True)
@@ -86,6 +101,8 @@ class Photo:
     """The lesions and the doubtful ones too."""
     working_masks: dict[MaskKind, Image] = field(default_factory=dict, repr=False)
     """Working squares of 0 to 255, true from 128. A kind that was not looked for is absent."""
+    risks: Risks | None = None
+    """None only for a picture that is not a fundus photograph, or is too small or dark to look at."""
 
     @property
     def gradable(self) -> bool:
@@ -93,7 +110,12 @@ class Photo:
 
     @property
     def scores(self) -> dict[str, float]:
-        return {"quality": self.quality.score}
+        return {"quality": self.quality.score, **(asdict(self.risks) if self.risks else {})}
+
+    @property
+    def dr_grade(self) -> Grade | None:
+        """At the default thresholds."""
+        return grade_of(self.risks) if self.gradable and self.risks else None
 
     @property
     def vertical_cdr(self) -> float | None:

@@ -146,7 +146,9 @@ class ChangeLesson(Lesson):
 
     def _real_lesion(self, rng: np.random.Generator) -> Example:
         index = rng.integers(len(self.stock["lesion"]))
-        return _perhaps_healed(list(rng.permutation(self.stock["lesion"][index])), self.stock["lesion_radius"][index], rng)
+        return _perhaps_healed(
+            list(rng.permutation(self.stock["lesion"][index])), self.stock["lesion_radius"][index], rng
+        )
 
     def _single_lesion(self, rng: np.random.Generator) -> Example:
         """One photograph twice over, each copy with light and grain of its own."""
@@ -171,7 +173,9 @@ def _veil(patch: Image, rng: np.random.Generator, strength: float) -> Image:
     """Defocus, haze, shadow and grain, each up to `strength` of the worst in a photograph that is still read."""
     blur, haze, shadow, grain = strength * rng.random(4)
     soft = cv2.GaussianBlur(patch.astype(np.float32), (0, 0), 0.3 + 3 * blur)
-    soft = (soft + np.float32(0.6 * haze) * (np.array(cv2.mean(soft)[:3], np.float32) - soft)) * np.float32(1 - 0.6 * shadow)
+    soft = (soft + np.float32(0.6 * haze) * (np.array(cv2.mean(soft)[:3], np.float32) - soft)) * np.float32(
+        1 - 0.6 * shadow
+    )
     noise = cv2.GaussianBlur(rng.standard_normal(patch.shape, np.float32), (3, 3), 0.7) * np.float32(1 + 4 * grain)
     return cv2.convertScaleAbs(np.maximum(soft + noise, 0))
 

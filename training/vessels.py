@@ -25,8 +25,7 @@ class VesselLesson(Lesson):
         super().__init__()
         self.network = UNet((16, 32, 48, 64), 1, prior=-2)
         self.sets = [
-            [load_square(sample, ["mask_vessel"]) for sample in read_part(data / name, "fit")]
-            for name in sets
+            [load_square(sample, ["mask_vessel"]) for sample in read_part(data / name, "fit")] for name in sets
         ]
         self.shares = np.array([SHARES[name] for name in sets], float)
 

@@ -1,29 +1,17 @@
 """The optic disc and its cup, outlined in a close-up."""
 
-from dataclasses import dataclass
-
 import cv2
 import numpy as np
 from scipy.special import expit
 
 from analysis.arrays import Floats, Image, Mask
-from analysis.findings import Disc
-from analysis.imaging.field import WORKING_SIZE, Frame
+from analysis.imaging.field import Frame
 from analysis.imaging.relief import RIM
 from analysis.inference import run_model
 
 CLOSE_UP_SIZE = 160
 CLOSE_UP_SPAN = 480
 """Working pixels: between two and three disc diameters."""
-_LEAST_DIAMETER = 0.06 * WORKING_SIZE
-_CUT_SHARE = 0.1  # of the outline on the field's edge, beyond which a ratio would mislead
-
-
-@dataclass(frozen=True)
-class OutlinedDisc:
-    disc: Disc
-    disc_mask: Image
-    cup_mask: Image
 
 
 def standardise(close_up: Image, field: Mask) -> Floats:
@@ -33,8 +21,8 @@ def standardise(close_up: Image, field: Mask) -> Floats:
     return planes
 
 
-def outline_disc(pixels: Image, frame: Frame, centre: Floats) -> OutlinedDisc | None:
-    """Outline the disc near a working point. None if there is none there."""
+def outline_disc(pixels: Image, frame: Frame, centre: Floats) -> tuple[Image, Image]:
+    """Working squares of the disc near a working point, and of its cup."""
     half = CLOSE_UP_SPAN // 2
     left, top = centre.round().astype(int)
     window = np.s_[top : top + CLOSE_UP_SPAN, left : left + CLOSE_UP_SPAN]
@@ -48,21 +36,12 @@ def outline_disc(pixels: Image, frame: Frame, centre: Floats) -> OutlinedDisc | 
     disc, cup = (_largest_region((cv2.resize(map_, field.shape) > 0.5) & field) for map_ in maps)
     cup &= disc
 
-    _, _, width, height = cv2.boundingRect(disc.view(np.uint8))
-    if max(width, height) < _LEAST_DIAMETER:
-        return None
-    surroundings = cv2.dilate(disc.view(np.uint8), np.ones((5, 5), np.uint8)) > disc
-    is_cut = (~field[surroundings]).mean() > _CUT_SHARE
-    x, y = frame.to_photograph(np.argwhere(disc).mean(axis=0)[::-1] + (left - half, top - half))
-    diameter = max(width, height) if is_cut else (width + height) / 2
-    ratio = None if is_cut else cv2.boundingRect(cup.view(np.uint8))[3] / height
-
     def in_square(mask: Mask) -> Image:
         square = np.zeros(padded.shape[:2], np.uint8)
         square[window] = mask.view(np.uint8) * 255
         return square[half:-half, half:-half].copy()
 
-    return OutlinedDisc(Disc(float(x), float(y), diameter / frame.scale, ratio), in_square(disc), in_square(cup))
+    return in_square(disc), in_square(cup)
 
 
 def _largest_region(mask: Mask) -> Mask:

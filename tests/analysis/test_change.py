@@ -75,7 +75,9 @@ def test_swapping_the_visits_swaps_new_and_resolved(method):
     [
         lambda rgb: (255 * (rgb / 255) ** 1.3 * np.linspace(0.6, 1, len(rgb))[:, None, None]).astype(np.uint8),
         lambda rgb: cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
-        lambda rgb: cv2.imdecode(cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 50])[1], cv2.IMREAD_COLOR_RGB),
+        lambda rgb: cv2.imdecode(
+            cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, 50])[1], cv2.IMREAD_COLOR_RGB
+        ),
     ],
     ids=["light", "size", "compression"],
 )

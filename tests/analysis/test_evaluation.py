@@ -48,7 +48,9 @@ def site(tmp_path):
     folder.mkdir()
     cv2.imwrite(str(folder / "<a>.png"), cv2.resize(skimage.data.retina(), (700, 700))[..., ::-1])
     for grader, radius in ("one", 48), ("two", 52), ("three", 56):
-        cv2.imwrite(str(folder / f"{grader}.png"), cv2.circle(np.zeros((700, 700), np.uint8), (112, 318), radius, 1, -1))
+        cv2.imwrite(
+            str(folder / f"{grader}.png"), cv2.circle(np.zeros((700, 700), np.uint8), (112, 318), radius, 1, -1)
+        )
     return folder
 
 
@@ -56,7 +58,9 @@ def test_a_sites_own_folder_gives_a_table_and_a_gallery(site, tmp_path):
     index = "\ufeffImage, Eye ,mask_disc,dr_grade\r\n\r\n<a>.png,r,one.png | two.png | three.png,0\r\n,,,\r\n"
     (site / "index.csv").write_text(index, encoding="utf-8", newline="")
     table = evaluate(site, tmp_path / "out", ["default", "classic"])
-    default = {cells[2].strip(): float(cells[3].split()[0]) for line in table.splitlines()[2:] if (cells := line.split("|"))}
+    default = {
+        cells[2].strip(): float(cells[3].split()[0]) for line in table.splitlines()[2:] if (cells := line.split("|"))
+    }
     assert default["Eye correct"] == 0  # it is a left eye
     assert default["Dice of disc"] > 0.75
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")

@@ -49,7 +49,9 @@ def test_the_mirror_image_is_the_other_eye(retina, healthy):
 
 
 def test_no_disc_is_reported_where_none_is_in_view(retina):
-    temporal = retina[250:1150, 430:1330] * cv2.circle(np.zeros((900, 900, 3), np.uint8), (450, 450), 445, (1, 1, 1), -1)
+    temporal = retina[250:1150, 430:1330] * cv2.circle(
+        np.zeros((900, 900, 3), np.uint8), (450, 450), 445, (1, 1, 1), -1
+    )
     photo = examine(temporal)
     assert (photo.disc, photo.vertical_cdr, photo.eye_is_clear) == (None, None, False)
     assert not photo.mask("disc").any()
@@ -107,7 +109,14 @@ def test_damaged_stored_findings_are_named(healthy):
 
 
 @pytest.mark.parametrize(
-    "wrong", [np.zeros((9, 9), np.uint8), np.zeros((9, 9, 4), np.uint8), np.zeros((9, 9, 3)), np.zeros((0, 9, 3), "u1"), "a.jpg"]
+    "wrong",
+    [
+        np.zeros((9, 9), np.uint8),
+        np.zeros((9, 9, 4), np.uint8),
+        np.zeros((9, 9, 3)),
+        np.zeros((0, 9, 3), "u1"),
+        "a.jpg",
+    ],
 )
 def test_what_is_not_an_rgb_array_is_named(wrong):
     with pytest.raises(ValueError, match="H×W×3 array of uint8"):

@@ -30,7 +30,9 @@ def test_fields_that_do_not_touch_are_joined_through_another(fields):
 def test_a_spot_has_one_place_in_the_frame_whichever_field_shows_it(fields):
     mosaic, points = Mosaic(fields), cell_centres(12)
     gaps = [
-        np.linalg.norm(mosaic.placement(view.photo).warp(view.point[None]) - mosaic.placement(fields[1]).warp(point[None]))
+        np.linalg.norm(
+            mosaic.placement(view.photo).warp(view.point[None]) - mosaic.placement(fields[1]).warp(point[None])
+        )
         for point, views in zip(points, mosaic.views(fields[1], points, fields[2:], clear=True), strict=True)
         for view in views
     ]

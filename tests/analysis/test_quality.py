@@ -86,7 +86,9 @@ def test_the_surround_does_not_matter(picture):
 
 @pytest.mark.parametrize("spoilt", [RETINA // 20, cv2.GaussianBlur(RETINA, (0, 0), 9)], ids=["shadow", "smear"])
 def test_the_visibility_map_leaves_out_what_is_hidden(spoilt):
-    share = cv2.GaussianBlur(cv2.circle(np.zeros((900, 900), np.float32), (620, 620), 200, 1, -1), (0, 0), 20)[..., None]
+    share = cv2.GaussianBlur(cv2.circle(np.zeros((900, 900), np.float32), (620, 620), 200, 1, -1), (0, 0), 20)[
+        ..., None
+    ]
     photo = examine(as_picture(spoilt * share + RETINA * (1 - share)))
     hidden, clear = photo.frame.to_working([(620, 620), (330, 300)]).astype(int)
     visible = photo.visible_mask()

@@ -88,7 +88,11 @@ def test_fields_that_share_no_retina_are_not_called_different_eyes():
 
 @pytest.mark.parametrize(
     "picture",
-    [np.zeros((700, 900, 3), np.uint8), np.full((1, 1, 3), 90, np.uint8), cv2.GaussianBlur(RETINA[:, ::-1], (0, 0), 20)],
+    [
+        np.zeros((700, 900, 3), np.uint8),
+        np.full((1, 1, 3), 90, np.uint8),
+        cv2.GaussianBlur(RETINA[:, ::-1], (0, 0), 20),
+    ],
     ids=["black", "one pixel", "blurred"],
 )
 def test_an_unreadable_picture_is_poor_quality(picture):

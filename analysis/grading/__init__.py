@@ -1,0 +1,1 @@
+"""From findings to what a screening programme acts on."""
