@@ -1,24 +1,19 @@
-"""Train the disc and cup network.
+"""Train the disc and cup network."""
 
-`refuge` is not among the usual sets: give DATA a folder of that name with image/ and mask/,
-holding REFUGE's disc crops (mask values 0 cup, 128 rim, 255 outside).
-"""
-
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import cv2
 import numpy as np
 from torch import Tensor
 
 from analysis.anatomy.disc import CLOSE_UP_SIZE, standardise
 from analysis.arrays import Floats
-from analysis.evaluation.dataset import Sample
 from training.cameras import cut, log_uniform, pose, recolour, record
 from training.loop import Lesson, as_batch, parse_arguments, train
 from training.networks import UNet, overlap_loss
-from training.photographs import Square, load_square, read_part, square_of
+from training.photographs import Square, load_square, read_part
+from training.refuge import read_refuge
 
 SHARES = {"drishti_gs": 5, "refuge": 5, "idrid_lesions": 2}
 _COLUMNS = {"drishti_gs": ["mask_disc", "mask_cup"], "idrid_lesions": ["mask_od", "mask_cup"]}
@@ -33,15 +28,10 @@ class Source:
     has_cup: bool
 
 
-def _squares(folder: Path) -> Iterator[Square]:
-    if folder.name != "refuge":
-        yield from (load_square(sample, _COLUMNS[folder.name], 512) for sample in read_part(folder, "fit"))
-        return
-    for path in sorted((folder / "image").glob("*.png")):
-        image, mask = (Sample(folder, {"image": f"{kind}/{path.name}"}).image() for kind in ("image", "mask"))
-        labels = np.dstack([mask[..., 0] < 192, mask[..., 0] < 64]).astype(np.uint8) * 255
-        small, labels = (cv2.resize(each, (224, 224), interpolation=cv2.INTER_AREA) for each in (image, labels))
-        yield square_of(small, np.ones((224, 224), bool), labels)
+def _squares(folder: Path) -> list[Square]:
+    if folder.name == "refuge":
+        return [square for square, _ in read_refuge(folder)]
+    return [load_square(sample, _COLUMNS[folder.name], 512) for sample in read_part(folder, "fit")]
 
 
 def _source(square: Square) -> Source:

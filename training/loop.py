@@ -28,6 +28,12 @@ class Lesson(nn.Module):
         """The loss on one fresh batch; `progress` runs from 0 to 1."""
         raise NotImplementedError
 
+    def optimisers(self) -> dict[str, torch.optim.Optimizer]:
+        weights = dict(self.network.named_parameters())
+        kernels = {name: value for name, value in weights.items() if value.ndim == 4 and "head" not in name}
+        others = [value for name, value in weights.items() if name not in kernels]
+        return {"muon": Muon(kernels.values(), 0.01, 0.03), "adam": torch.optim.AdamW(others, 0.003, weight_decay=0)}
+
 
 class Muon(torch.optim.Optimizer):
     """Momentum with orthogonalised updates (Jordan et al. 2024).
@@ -78,11 +84,9 @@ def train(lesson: Lesson, arguments: argparse.Namespace) -> None:
     network = lesson.network.to(memory_format=torch.channels_last)
     if arguments.start:
         lesson.load_state_dict(torch.load(arguments.start / "checkpoint.pt")["lesson"])
-    kernels = {name: value for name, value in network.named_parameters() if value.ndim == 4 and "head" not in name}
-    others = [value for name, value in network.named_parameters() if name not in kernels]
-    optimisers = Muon(kernels.values(), 0.01, 0.03), torch.optim.AdamW(others, 0.003, weight_decay=0)
+    optimisers = lesson.optimisers()
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.995), use_buffers=True)
-    parts = {"lesson": lesson, "average": average, "muon": optimisers[0], "adam": optimisers[1]}
+    parts = {"lesson": lesson, "average": average, **optimisers}
 
     arguments.run.mkdir(parents=True, exist_ok=True)
     checkpoint, done = arguments.run / "checkpoint.pt", 0
@@ -95,14 +99,14 @@ def train(lesson: Lesson, arguments: argparse.Namespace) -> None:
     losses = []
     for step in range(done + 1, arguments.steps + 1):
         progress = step / arguments.steps
-        for optimiser in optimisers:
+        for optimiser in optimisers.values():
             pace = min(step / _WARM_UP_STEPS, 1, 0.02 + (1 - progress) / 0.6)
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * pace
         loss = lesson.loss(np.random.default_rng([arguments.seed, step]), progress)
         network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2)
-        for optimiser in optimisers:
+        for optimiser in optimisers.values():
             optimiser.step()
         average.update_parameters(network)
         losses.append(loss.item())

@@ -69,3 +69,9 @@ def overlap_loss(logits: Tensor, truth: Tensor, labelled: Tensor, entropy_weight
     guess, axes = logits.sigmoid() * known, (0, 2, 3)
     dice = (2 * (guess * truth).sum(axes) + 20) / (guess.sum(axes) + (truth * known).sum(axes) + 20)
     return entropy + 1 - dice.mean()
+
+
+def known_entropy(logits: Tensor, targets: Tensor) -> Tensor:
+    """Cross-entropy, and zero where the target is unknown (NaN)."""
+    loss = functional.binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
+    return loss * targets.isfinite()

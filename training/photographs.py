@@ -15,15 +15,17 @@ from analysis.imaging.relief import RIM, estimate_background
 
 Part = Literal["fit", "validation"]
 _VALIDATION_EVERY = 8
+GRADERS_EVERY = 4
+"""The graders are fitted on the signs network's validation part, which is therefore larger."""
 
 
-def read_part(folder: Path, part: Part) -> list[Sample]:
-    """One side of a set's training split. Every eighth patient is kept for validation."""
+def read_part(folder: Path, part: Part, every: int = _VALIDATION_EVERY) -> list[Sample]:
+    """One side of a set's training split. One patient in `every` is kept for validation."""
     samples = read_samples(folder, "train")
     groups = [sample.row.get("visit") or sample.row.get("patient") or sample.id for sample in samples]
     if len(set(groups)) == 1:  # a lone patient gives an eye to each side
         groups = [sample.row["eye"] for sample in samples]
-    kept = set(sorted(set(groups))[1::_VALIDATION_EVERY])
+    kept = set(sorted(set(groups))[1::every])
     return [sample for sample, group in zip(samples, groups, strict=True) if (group in kept) == (part == "validation")]
 
 

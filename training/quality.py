@@ -8,7 +8,6 @@ import cv2
 import numpy as np
 import torch
 from torch import Tensor
-from torch.nn import functional
 
 from analysis.arrays import Floats
 from analysis.evaluation.dataset import spread
@@ -17,7 +16,7 @@ from analysis.quality.verdicts import QUALITY_SIZE, Verdicts
 from training.cameras import cut, log_uniform, pose, recolour, record, round_field
 from training.impostors import impostor
 from training.loop import Lesson, as_batch, parse_arguments, train
-from training.networks import UNet
+from training.networks import UNet, known_entropy
 from training.photographs import Square, load_square, read_part
 from training.spoiling import FAULTS, spoil
 
@@ -69,7 +68,10 @@ class QualityLesson(Lesson):
         examples = [self._example(index, rng) for index in chosen]
         views, visibility, scores = (as_batch(column) for column in zip(*examples, strict=True))
         maps, verdicts = self.network(views)
-        return _entropy(maps[:, 0], visibility).mean() + (_entropy(verdicts, scores) @ torch.tensor(_WEIGHTS)).mean()
+        return (
+            known_entropy(maps[:, 0], visibility).mean()
+            + (known_entropy(verdicts, scores) @ torch.tensor(_WEIGHTS)).mean()
+        )
 
     def _example(self, index: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
         scores = dict(self.scores[index])
@@ -107,12 +109,6 @@ class QualityLesson(Lesson):
             cv2.resize(visibility, (_CELLS, _CELLS), interpolation=cv2.INTER_NEAREST_EXACT),
             np.array([scores.get(name, np.nan) for name in Verdicts._fields]),
         )
-
-
-def _entropy(logits: Tensor, targets: Tensor) -> Tensor:
-    """Cross-entropy, and zero where the target is unknown (NaN)."""
-    loss = functional.binary_cross_entropy_with_logits(logits, targets.nan_to_num(), reduction="none")
-    return loss * targets.isfinite()
 
 
 def main() -> None:

@@ -1,19 +1,13 @@
 """Measures of the quality judgement."""
 
-from collections.abc import Sequence
-from functools import partial
 from typing import Any
 
-import numpy as np
-
 from analysis.evaluation.dataset import Sample
-from analysis.evaluation.intervals import bootstrap, proportion
+from analysis.evaluation.intervals import proportion
 from analysis.evaluation.measure import Case, Measure, failed
-from analysis.evaluation.results import Curve
+from analysis.evaluation.roc import Rated, auc_measure
 
 _UNREADABLE_CLARITY = 4  # of DeepDRiD's 10: nothing finer than the main branches shows
-
-Rated = tuple[bool, float]
 
 
 def is_good(sample: Sample) -> bool | None:
@@ -30,27 +24,9 @@ def _rate(case: Case) -> Rated | None:
     return None if good is None else (good, case.photo.scores["quality"])
 
 
-def roc_curve(rated: Sequence[Rated]) -> Curve:
-    labels, scores = map(np.array, zip(*rated, strict=True))
-    thresholds = np.append(np.unique(scores), np.inf)[::-1]
-    groups = np.sort(scores[~labels]), np.sort(scores[labels])
-    return Curve("roc", *(1 - np.searchsorted(group, thresholds) / (len(group) or np.nan) for group in groups))
-
-
-def area_under_roc(rated: Sequence[Rated]) -> float:
-    curve = roc_curve(rated)
-    return float(np.trapezoid(curve.y, curve.x))
-
-
 QUALITY_MEASURES: list[Measure[Any]] = [
     Measure("Graded", lambda case: case.photo.gradable, proportion, failed),
-    Measure(
-        "Quality AUC",
-        _rate,
-        partial(bootstrap, statistic=area_under_roc),
-        lambda rated: abs(rated[0] - rated[1]) - 0.5,
-        curve=roc_curve,
-    ),
+    auc_measure("Quality AUC", _rate),
     Measure(
         "Good photographs graded",
         lambda case: case.photo.gradable if is_good(case.sample) else None,

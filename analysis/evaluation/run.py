@@ -8,6 +8,7 @@ from pathlib import Path
 from analysis.evaluation.anatomy import ANATOMY_MEASURES
 from analysis.evaluation.change import measure_cases, measure_repeats
 from analysis.evaluation.dataset import Sample, read_samples, spread
+from analysis.evaluation.grading import GRADING_MEASURES
 from analysis.evaluation.lesions import LESION_MEASURES
 from analysis.evaluation.measure import Case, Tally
 from analysis.evaluation.publication import publish
@@ -60,7 +61,9 @@ def evaluate_set(folder: Path, method: Method, limit: int | None = None, track: 
 
 
 def measure_samples(samples: Sequence[Sample], method: Method, track: Track = untracked) -> list[Result]:
-    tallies = [Tally(measure) for measure in (*LESION_MEASURES, *ANATOMY_MEASURES, *QUALITY_MEASURES)]
+    tallies = [
+        Tally(measure) for measure in (*LESION_MEASURES, *ANATOMY_MEASURES, *QUALITY_MEASURES, *GRADING_MEASURES)
+    ]
     for case in _examined(samples, method, track):
         for tally in tallies:
             tally.add(case)

@@ -10,7 +10,6 @@ from scipy import ndimage
 from analysis.arrays import Floats, Image, Mask
 from analysis.findings import LESION_KINDS, RED_LESIONS, Lesion, LesionKind
 from analysis.imaging.field import Frame
-from analysis.imaging.relief import RIM, field_relief
 from analysis.inference import run_maps
 from analysis.lesions.regions import lesion_from_region
 
@@ -36,14 +35,8 @@ class FoundLesions:
     """128 and over inside lesions. Within each half the values rank pixels by probability."""
 
 
-def lesion_probabilities(pixels: Image, frame: Frame) -> Floats:
-    """One working square per kind, in the order of `LESION_KINDS`."""
-    field = frame.field_mask(margin=RIM)
-    return run_maps("lesions", field_relief(pixels, field), field)
-
-
-def extract_lesions(probabilities: Floats, frame: Frame, disc: Image | None) -> FoundLesions:
-    maps = dict(zip(LESION_KINDS, probabilities, strict=True))
+def find_lesions(relief: Floats, field: Mask, frame: Frame, disc: Image | None) -> FoundLesions:
+    maps = dict(zip(LESION_KINDS, run_maps("lesions", relief, field), strict=True))
     if disc is not None:  # the disc is bright by nature
         maps |= {kind: maps[kind] * (disc == 0) for kind in _BRIGHT_LESIONS}
     masks = {kind: cv2.convertScaleAbs(maps[kind], alpha=127) for kind in LESION_KINDS}
