@@ -3,24 +3,25 @@
 import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from statistics import median
 
 from analysis import NoMatch, compare, same_eye
 from analysis.change.findings import Comparison
 from analysis.findings import LESION_KINDS, RED_LESIONS, Photo
+from analysis.grading.eye import grade_eye
+from analysis.grading.risks import DEFAULT_THRESHOLDS, Thresholds
 from reports.assessment import (
     Alert,
     Assessment,
     EyeAssessment,
-    Finding,
     NotCompared,
     Photograph,
     Prior,
     Progression,
     TrendPoint,
 )
+from reports.outcome import triaged
 from reports.study import Eye, Source, Study
-from reports.tracking import find_lesions, follow
+from reports.tracking import find_lesions, follow, with_rates
 from reports.visit import EarlierVisit, Photos, Visit
 
 log = logging.getLogger(__name__)
@@ -43,21 +44,36 @@ class _PriorEye:
         return {source: self.visit.photo_of(source) for source in self.sources}
 
 
-def assess(visit: Visit, earlier: Sequence[EarlierVisit] | NotCompared) -> Assessment:
-    """`earlier` lists the patient's visits from the latest back, or says why none could be looked for."""
+def assess(
+    visit: Visit,
+    earlier: Sequence[EarlierVisit] | NotCompared,
+    thresholds: Thresholds = DEFAULT_THRESHOLDS,
+    if_none: NotCompared = "no_prior_held",
+) -> Assessment:
+    """`earlier` lists the patient's visits from the latest back, or says why none could be looked for.
+
+    `if_none` is the reason given for an eye that has no prior among them.
+    """
     photographs = _describe_photographs(visit.photos)
     alerts = list(visit.alerts)
     if any(photograph.eye_contradicted for photograph in photographs):
         alerts.append("eye_contradicted")
     if alerts:
         earlier = "identity_doubt"
+    if isinstance(earlier, str):
+        earlier, if_none = (), earlier
     eyes = []
     for side in *_SIDES, None:
         own = tuple(photograph for photograph in photographs if photograph.eye == side)
         if own or side:
-            eyes.append(_assess_eye(visit, side, own, earlier))
+            eyes.append(_assess_eye(visit, EyeAssessment(side, own, if_none), earlier, thresholds))
     alerts += [alert for reason, alert in _IDENTITY_ALERTS.items() if any(eye.comparison == reason for eye in eyes)]
-    return Assessment(visit.study, visit.version, tuple(eyes), tuple(visit.set_aside), tuple(alerts))
+    unfinished = if_none in ("query_failed", "retrieve_failed", "prior_pending")
+    return triaged(
+        Assessment(
+            visit.study, visit.version, tuple(eyes), tuple(visit.set_aside), tuple(alerts), unfinished, thresholds
+        )
+    )
 
 
 def _describe_photographs(photos: Photos) -> list[Photograph]:
@@ -81,35 +97,29 @@ def _describe_photographs(photos: Photos) -> list[Photograph]:
             defects=photo.quality.defects,
             disc=photo.disc if photo.gradable else None,
             fovea=photo.fovea if photo.gradable else None,
+            macula_seen=photo.macula_seen,
+            size=(photo.frame.width, photo.frame.height),
         )
         for source, photo in photos.items()
     ]
 
 
 def _assess_eye(
-    visit: Visit, side: Eye | None, photographs: tuple[Photograph, ...], earlier: Sequence[EarlierVisit] | NotCompared
+    visit: Visit, eye: EyeAssessment, earlier: Sequence[EarlierVisit], thresholds: Thresholds
 ) -> EyeAssessment:
-    photos = {item.source: visit.photos[item.source] for item in photographs if item.gradable}
+    photos = {item.source: visit.photos[item.source] for item in eye.photographs if item.gradable}
     if not photos:
-        return EyeAssessment(side, photographs, "ungradable")
-    ratios = [photo.vertical_cdr for photo in photos.values() if photo.vertical_cdr is not None]
-    findings = find_lesions(photos, visit.study.taken_at)
-    looked_for = {kind for photo in photos.values() for kind in photo.working_masks} | {f.kind for f in findings}
-    eye = EyeAssessment(
-        side,
-        photographs,
-        comparison=earlier if isinstance(earlier, str) else "no_prior_held",
-        searched_for=tuple(kind for kind in LESION_KINDS if kind in looked_for),
-        findings=findings,
-        vertical_cdr=median(ratios) if ratios else None,
-    )
-    if not isinstance(earlier, str):
-        try:
-            eye = _compare_with_prior(visit, eye, photos, earlier)
-        except Exception:  # a damaged prior must not cost today's findings; the report says that this failed
-            log.exception("A comparison failed")
-            eye = replace(eye, comparison="failed")
-    return replace(eye, trend=(*eye.trend, _trend_point(visit.study, eye.findings)))
+        return replace(eye, comparison="ungradable")
+    eye = replace(eye, findings=find_lesions(photos, visit.study.taken_at), taken_at=visit.study.taken_at)
+    try:
+        eye = _compare_with_prior(visit, eye, photos, earlier)
+    except Exception:  # a damaged prior must not cost today's findings; the report says that this failed
+        log.exception("A comparison failed")
+        eye = replace(eye, comparison="failed")
+    looked_for = {kind for photo in photos.values() for kind in photo.working_masks} | {f.kind for f in eye.findings}
+    grade = grade_eye(list(photos.values()), eye.findings, thresholds)
+    searched_for = tuple(kind for kind in LESION_KINDS if kind in looked_for)
+    return replace(eye, searched_for=searched_for, grade=grade, machine_grade=grade)
 
 
 def _compare_with_prior(
@@ -154,27 +164,26 @@ def _compared(visit: Visit, eye: EyeAssessment, photos: Photos, prior: _PriorEye
     eye, before = replace(eye, prior=Prior(prior.study, prior.sources)), prior.photos()
     comparison = compare(list(before.values()), list(photos.values()))
     trend = prior.eye.trend
-    if prior.visit.assessment.version != visit.version:  # other models count differently, which is no trend
+    # Other models count differently, which is no trend, unless a reader stood behind the count.
+    if prior.visit.assessment.version != visit.version and not prior.visit.assessment.signature:
         gradable = {source: photo for source, photo in before.items() if photo.gradable}
-        trend = (_trend_point(prior.study, find_lesions(gradable, None)),)
+        red = sum(finding.kind in RED_LESIONS for finding in find_lesions(gradable, None))
+        trend = (TrendPoint(prior.study.taken_at, red),)
     dates = prior.study.taken_at, visit.study.taken_at
-    followed = follow(comparison, before, photos, prior.eye.findings, eye.findings, dates)
+    followed = follow(comparison, before, photos, prior.eye, eye.findings, dates)
     progression = Progression(
         compared_share=round(comparison.compared_share, 3),
         resolved=followed.resolved,
         prior_not_assessable=followed.prior_not_assessable,
         unplaced=_unplaced(comparison, {**before, **photos}),
-        turnover=comparison.turnover(dates[1] - dates[0]) if dates[0] and dates[1] else None,
-        exudate_area=comparison.exudate_area,
+        exudate_area=comparison.exudate_area if prior.eye.exudates_stand else None,
         vertical_cdr=comparison.vertical_cdr,
     )
-    searched_for = tuple(k for k in LESION_KINDS if k in eye.searched_for or any(f.kind == k for f in followed.present))
-    return replace(eye, comparison=progression, findings=followed.present, trend=trend, searched_for=searched_for)
+    eye = replace(
+        eye, comparison=progression, findings=followed.present, rejected=followed.rejected, earlier_trend=trend
+    )
+    return with_rates(eye)
 
 
 def _unplaced(comparison: Comparison, photos: Photos) -> tuple[Source, ...]:
     return tuple(source for source, photo in photos.items() if photo in comparison.unplaced)
-
-
-def _trend_point(study: Study, findings: Sequence[Finding]) -> TrendPoint:
-    return TrendPoint(study.taken_at, sum(finding.kind in RED_LESIONS for finding in findings))

@@ -4,15 +4,22 @@ It is plain data, stored as JSON with each revision and read again when the stud
 prior. A field added later therefore needs a default.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass
 from datetime import datetime
+from statistics import median
 from typing import Literal, Self
 
 import msgspec
 
 from analysis.change.findings import Shift, Turnover
-from analysis.findings import Defect, Disc, FieldCentre, LesionKind, Quadrant
+from analysis.findings import RED_LESIONS, Defect, Disc, FieldCentre, LesionKind, Quadrant, Rim
+from analysis.grading.eye import EyeGrade
+from analysis.grading.risks import DEFAULT_THRESHOLDS, Grade, Thresholds
+from analysis.grading.triage import TABLE, Reason, Triage
+from reports.reading import Reading, Signature, Withdrawal
 from reports.study import Eye, Problem, Source, Study
+from reports.study import Spot as Spot
 
 Alert = Literal["eye_contradicted", "prior_mismatch", "eyes_swapped", "shared_study_uid", "reused_uid"]
 """Reasons to doubt whose photographs these are, or of which eye."""
@@ -22,7 +29,11 @@ NotCompared = Literal[
     "unidentified",
     "undated",
     "no_prior_held",
+    "no_prior_found",
     "no_prior_given",
+    "query_failed",
+    "retrieve_failed",
+    "prior_pending",
     "eye_unknown",
     "different_eye",
     "other_eye",
@@ -31,18 +42,9 @@ NotCompared = Literal[
     "failed",
 ]
 Status = Literal["new", "persistent", "resolved", "not_assessable"]
-Outcome = Literal["check_identity", "not_analysed", "ungradable", "new_lesions", "lesions", "incomplete", "none_found"]
+Verdict = Literal["accepted", "added", "rejected"]
 
 _NOT_MEANT_FOR_SCREENING: tuple[Problem, ...] = ("not_a_photograph", "not_colour")
-
-
-@dataclass(frozen=True)
-class Spot:
-    """A point in one photograph, with the centre of its top left pixel at (0, 0)."""
-
-    source_uid: str
-    x: float
-    y: float
 
 
 @dataclass(frozen=True)
@@ -62,7 +64,9 @@ class Finding:
     in_prior: Spot | None = None
     first_seen: datetime | None = None
     outline: tuple[tuple[float, float], ...] = ()
-    """About the best view; kept for new lesions, which the segmentation draws."""
+    """About the best view; kept for what only the comparison saw, or called new, which the segmentation draws."""
+    verdict: Verdict | None = None
+    """A reader's."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,9 @@ class Photograph:
     defects: tuple[Defect, ...]
     disc: Disc | None
     fovea: tuple[float, float] | None
+    macula_seen: bool = False
+    size: tuple[int, int] = (0, 0)
+    """Width and height in pixels."""
 
 
 @dataclass(frozen=True)
@@ -85,6 +92,10 @@ class SetAside:
 
     source: Source | None
     problem: Problem
+
+    @property
+    def may_hide_disease(self) -> bool:
+        return self.problem not in _NOT_MEANT_FOR_SCREENING
 
 
 @dataclass(frozen=True)
@@ -110,6 +121,24 @@ class Prior:
 class TrendPoint:
     taken_at: datetime | None
     red_lesions: int
+    dr_grade: Grade | None = None
+    new: int | None = None
+    """None if that visit was not compared."""
+
+
+@dataclass(frozen=True)
+class Cupping:
+    """An eye's cup-to-disc ratios and rim: each the median of its photographs'."""
+
+    vertical: float
+    horizontal: float | None
+    area: float | None
+    rim: Rim | None
+
+    @property
+    def follows_isnt(self) -> bool | None:
+        """Most healthy discs break the rule too, so nothing is decided by it."""
+        return self.rim.inferior >= self.rim.superior >= self.rim.nasal >= self.rim.temporal if self.rim else None
 
 
 @dataclass(frozen=True)
@@ -120,28 +149,73 @@ class EyeAssessment:
     comparison: Progression | NotCompared
     searched_for: tuple[LesionKind, ...] = ()
     findings: tuple[Finding, ...] = ()
-    vertical_cdr: float | None = None
+    rejected: tuple[Finding, ...] = ()
+    """What a reader rejected, at this visit or at the prior. These are in no count."""
+    grade: EyeGrade | None = None
+    """What stands: the machine's, with the reader's corrections."""
+    machine_grade: EyeGrade | None = None
     prior: Prior | None = None
-    trend: tuple[TrendPoint, ...] = ()
-    """Oldest first, ending with this visit, over visits that were matched to each other."""
+    earlier_trend: tuple[TrendPoint, ...] = ()
+    taken_at: datetime | None = None
 
     @property
     def gradable(self) -> bool:
-        return any(photograph.gradable for photograph in self.photographs)
+        return self.grade is not None or any(photograph.gradable for photograph in self.photographs)
 
     @property
     def macula_seen(self) -> bool:
-        return any(photograph.gradable and photograph.fovea for photograph in self.photographs)
+        return any(photograph.gradable and photograph.macula_seen for photograph in self.photographs)
+
+    @property
+    def progression(self) -> Progression | None:
+        return self.comparison if isinstance(self.comparison, Progression) else None
 
     @property
     def resolved(self) -> tuple[Finding, ...]:
-        return self.comparison.resolved if isinstance(self.comparison, Progression) else ()
+        return self.progression.resolved if self.progression else ()
+
+    @property
+    def exudates_stand(self) -> bool:
+        """Whether no reader corrected them. Their area is measured on the machine's own."""
+        corrected = (f for f in (*self.findings, *self.rejected) if f.verdict in ("added", "rejected"))
+        return all(finding.kind != "hard_exudate" for finding in corrected)
+
+    @property
+    def cupping(self) -> Cupping | None:
+        discs = [item.disc for item in self.photographs if item.gradable and item.disc]
+        vertical = _median(disc.vertical_cdr for disc in discs)
+        if vertical is None:
+            return None
+        rims = [astuple(disc.rim) for disc in discs if disc.rim]
+        rim = Rim(*(round(median(widths), 2) for widths in zip(*rims, strict=True))) if rims else None
+        return Cupping(vertical, _median(d.horizontal_cdr for d in discs), _median(d.area_cdr for d in discs), rim)
+
+    @property
+    def vertical_cdr(self) -> float | None:
+        return cupping.vertical if (cupping := self.cupping) else None
+
+    @property
+    def trend(self) -> tuple[TrendPoint, ...]:
+        """Oldest first, ending with this visit, over visits that were matched to each other."""
+        if not self.searched_for:
+            return ()
+        red, grade = sum(map(self.count, RED_LESIONS)), self.grade.dr_grade if self.grade else None
+        return *self.earlier_trend, TrendPoint(self.taken_at, red, grade, self.progression and self.count("new"))
 
     def count(self, kind_or_status: LesionKind | Status) -> int:
         present = sum(kind_or_status in (finding.kind, finding.status) for finding in self.findings)
-        if kind_or_status == "not_assessable" and isinstance(self.comparison, Progression):
-            return present + len(self.comparison.prior_not_assessable)
+        if kind_or_status == "not_assessable" and self.progression:
+            return present + len(self.progression.prior_not_assessable)
         return len(self.resolved) if kind_or_status == "resolved" else present
+
+
+@dataclass(frozen=True)
+class Cause:
+    """One reason for the outcome."""
+
+    reason: Reason
+    eye: Eye | Literal["undetermined"] | None = None
+    """None if it concerns the whole study."""
 
 
 @dataclass(frozen=True)
@@ -153,6 +227,17 @@ class Assessment:
     """Right, then left, whether photographed or not; then the undetermined eye, if any."""
     set_aside: tuple[SetAside, ...] = ()
     alerts: tuple[Alert, ...] = ()
+    search_unfinished: bool = False
+    """Whether the PACS may hold a prior that could not be had."""
+    thresholds: Thresholds = DEFAULT_THRESHOLDS
+    outcome: Triage = "review"
+    """Stored, not derived, so that no later change of rules alters what was signed."""
+    causes: tuple[Cause, ...] = ()
+    """The most pressing first."""
+    recall_months: int | None = None
+    reading: Reading | None = None
+    signature: Signature | None = None
+    withdrawal: Withdrawal | None = None
 
     def to_json(self) -> str:
         return msgspec.json.encode(self, enc_hook=lambda number: number.item()).decode()  # for NumPy's numbers
@@ -174,24 +259,41 @@ class Assessment:
     @property
     def all_analysed(self) -> bool:
         """Whether nothing that might have shown disease was set aside."""
-        return all(item.problem in _NOT_MEANT_FOR_SCREENING for item in self.set_aside)
+        return not any(item.may_hide_disease for item in self.set_aside)
 
     @property
-    def complete(self) -> bool:
-        """Whether both maculae were assessed, and nothing failed."""
-        maculae = all(eye.macula_seen for eye in self.eyes if eye.eye)
-        return maculae and self.all_analysed and all(eye.comparison != "failed" for eye in self.eyes)
+    def cdr_asymmetry(self) -> float | None:
+        """The right eye's vertical cup-to-disc ratio less the left's."""
+        right, left = (eye.vertical_cdr for eye in self.eyes[:2])
+        return None if right is None or left is None else round(right - left, 2)
 
     @property
-    def outcome(self) -> Outcome:
-        if self.alerts:
-            return "check_identity"
-        if not self.photographs:
-            return "not_analysed"
-        if not any(eye.gradable for eye in self.eyes):
-            return "ungradable"
-        if any(eye.count("new") for eye in self.eyes):
-            return "new_lesions"
-        if any(eye.findings for eye in self.eyes):
-            return "lesions"
-        return "none_found" if self.complete else "incomplete"
+    def identity_in_doubt(self) -> bool:
+        return self.has_cause("identity_doubt")
+
+    @property
+    def failed(self) -> bool:
+        return self.has_cause("analysis_failed")
+
+    @property
+    def rank(self) -> int:
+        """The place in a worklist, from 0. New lesions put a study first among those of its outcome."""
+        return 2 * list(TABLE).index(self.outcome) + (not self.count("new"))
+
+    def has_cause(self, *reasons: Reason) -> bool:
+        return any(cause.reason in reasons for cause in self.causes)
+
+    def count(self, kind_or_status: LesionKind | Status) -> int:
+        return sum(eye.count(kind_or_status) for eye in self.eyes)
+
+    def may_have_photographed(self, eye: EyeAssessment) -> bool:
+        """What was set aside, or could not be assigned, may well be this eye's."""
+        if eye.photographs or any(item.eye is None or item.eye_contradicted for item in self.photographs):
+            return True
+        sources = (item.source for item in self.set_aside if item.problem != "not_a_photograph")
+        return any(source is None or source.eye in (eye.eye, None) for source in sources)
+
+
+def _median(values: Iterable[float | None]) -> float | None:
+    known = [value for value in values if value is not None]
+    return round(median(known), 2) if known else None

@@ -6,9 +6,9 @@ from pydicom import Dataset
 
 from analysis.findings import Photo
 from reports.assessment import Assessment
-from reports.dicom.header import Revision
 from reports.dicom.segmentation import segmentation
 from reports.dicom.structured_report import structured_report
+from reports.revision import Revision
 from reports.study import Source
 
 

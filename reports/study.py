@@ -7,7 +7,15 @@ from typing import Literal, TypeVar
 Eye = Literal["L", "R"]
 """As in `analysis`, which the receiver need not load."""
 Problem = Literal[
-    "not_a_photograph", "not_colour", "several_frames", "too_large", "unreadable", "uid_clash", "failed", "too_many"
+    "not_a_photograph",
+    "not_colour",
+    "several_frames",
+    "too_large",
+    "unreadable",
+    "uid_clash",
+    "failed",
+    "too_many",
+    "withdrawn",
 ]
 """Why an object gave no findings."""
 _Header = TypeVar("_Header", "Patient", "Study")
@@ -65,6 +73,15 @@ class Source:
     series_number: int | None = None
     instance_number: int | None = None
     lossy: bool = False
+
+
+@dataclass(frozen=True)
+class Spot:
+    """A point in one photograph, with the centre of its top left pixel at (0, 0)."""
+
+    source_uid: str
+    x: float
+    y: float
 
 
 def _filled(ours: _Header, theirs: _Header) -> _Header:

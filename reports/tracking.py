@@ -9,19 +9,22 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from analysis import lesion_views
-from analysis.change.findings import Change, Comparison, Place
+from analysis.change.findings import Change, Comparison, Place, Turnover
 from analysis.findings import RED_LESIONS
-from reports.assessment import Finding, Spot
+from reports.assessment import EyeAssessment, Finding, Spot
 from reports.product import derived_uid
 from reports.visit import Photos
 
 _SAME_LESION = 0.008  # of the field's diameter: about 100 µm at 45 degrees
+_VOUCHED = "accepted", "added"
 
 
 @dataclass(frozen=True)
 class Followed:
     present: tuple[Finding, ...]
     resolved: tuple[Finding, ...]
+    rejected: tuple[Finding, ...]
+    """Marks that are unchanged since a reader rejected them."""
     prior_not_assessable: tuple[Spot, ...]
 
 
@@ -39,15 +42,22 @@ def follow(
     comparison: Comparison,
     priors: Photos,
     currents: Photos,
-    findings_before: Sequence[Finding],
+    prior_eye: EyeAssessment,
     findings_now: Sequence[Finding],
     dates: tuple[datetime | None, datetime | None],
 ) -> Followed:
-    """Give today's findings their status, and the identity that they had at the prior visit."""
+    """Give today's findings their status, and the identity that they had at the prior visit.
+
+    What a reader added to the prior cannot be new, and what they rejected cannot have resolved.
+    """
     changes = comparison.changes
+    findings_before = [f for f in (*prior_eye.findings, *prior_eye.rejected) if f.status != "resolved"]
     places = [(Place(change.photo, change.x, change.y), change.counterpart, *change.sightings) for change in changes]
     before, now = ([_spots(own, visit) for own in places] for visit in (priors, currents))
     was = _pair([() if c.kind == "new" else s for c, s in zip(changes, before, strict=True)], findings_before, priors)
+    taken = set(was.values())
+    vouched = [f if f.verdict in _VOUCHED and n not in taken else None for n, f in enumerate(findings_before)]
+    was |= _pair([s if c.kind == "new" else () for c, s in zip(changes, before, strict=True)], vouched, priors)
     is_now = _pair(
         [() if c.kind == "resolved" else s for c, s in zip(changes, now, strict=True)], findings_now, currents
     )
@@ -65,7 +75,33 @@ def follow(
             present.append(finding)
     # A red lesion that the comparison did not settle must not pass for an old one.
     present = [replace(f, status="not_assessable") if f.kind in RED_LESIONS and not f.status else f for f in present]
-    return Followed(tuple(present), tuple(resolved), _spots(comparison.not_assessable, priors))
+    return Followed(
+        present=tuple(finding for finding in present if finding.verdict != "rejected"),
+        resolved=tuple(finding for finding in resolved if finding.verdict != "rejected"),
+        rejected=tuple(finding for finding in present if finding.verdict == "rejected"),
+        prior_not_assessable=_unsettled(comparison, priors, findings_before, set(was.values())),
+    )
+
+
+def with_rates(eye: EyeAssessment) -> EyeAssessment:
+    """With the yearly rates of its findings as they now stand."""
+    before = eye.prior.study.taken_at if eye.prior else None
+    if not eye.progression or not before or not eye.taken_at:
+        return eye
+    rates = Turnover.of(eye.count("new"), eye.count("resolved"), eye.taken_at - before)
+    return replace(eye, comparison=replace(eye.progression, turnover=rates))
+
+
+def _unsettled(
+    comparison: Comparison, priors: Photos, findings: Sequence[Finding], followed: set[int]
+) -> tuple[Spot, ...]:
+    """The prior's red lesions of which nothing can be said today."""
+    spots = _spots(comparison.not_assessable, priors)
+    rejected = _pair([(spot,) for spot in spots], [f if f.verdict == "rejected" else None for f in findings], priors)
+    lost = (f for n, f in enumerate(findings) if n not in followed and f.verdict == "added" and f.kind in RED_LESIONS)
+    uids = {source.uid for source in priors}
+    standing = (spot for index, spot in enumerate(spots) if index not in rejected)
+    return *standing, *(finding.views[0] for finding in lost if finding.views[0].source_uid in uids)
 
 
 def _changed(
@@ -76,7 +112,7 @@ def _changed(
     now: tuple[Spot, ...],
     dates: tuple[datetime | None, datetime | None],
 ) -> Finding:
-    is_new = change.kind == "new"
+    is_new = change.kind == "new" and not earlier
     first_seen = earlier.first_seen if earlier else dates[is_new]
     known = today or earlier or Finding(derived_uid(first_seen, now[0]), change.lesion_kind, change.score, now)
     return replace(
@@ -84,10 +120,11 @@ def _changed(
         tracking_uid=(earlier or known).tracking_uid,
         score=known.score if today else change.score,
         views=tuple(dict.fromkeys(now + (today.views if today else ()))),
-        status=change.kind,
+        status="persistent" if change.kind == "new" and earlier else change.kind,
         in_prior=before[0],
         first_seen=first_seen,
-        outline=change.outline if is_new else (),
+        outline=change.outline if is_new or not today else (),
+        verdict="rejected" if earlier and earlier.verdict == "rejected" else None,
     )
 
 
@@ -97,10 +134,10 @@ def _spots(places: Iterable[Place], photos: Photos) -> tuple[Spot, ...]:
     return tuple(Spot(uids[p.photo], round(p.x, 2), round(p.y, 2)) for p in places if p.photo in uids)
 
 
-def _pair(sightings: Sequence[Sequence[Spot]], findings: Sequence[Finding], photos: Photos) -> dict[int, int]:
+def _pair(sightings: Sequence[Sequence[Spot]], findings: Sequence[Finding | None], photos: Photos) -> dict[int, int]:
     """Which red finding each set of sightings is: one to one, the nearest first."""
     ours = _by_photograph(sightings)
-    theirs = _by_photograph([finding.views if finding.kind in RED_LESIONS else () for finding in findings])
+    theirs = _by_photograph([f.views if f and f.kind in RED_LESIONS else () for f in findings])
     near = []
     for source, photo in photos.items():
         if ours[source.uid] and theirs[source.uid]:

@@ -8,6 +8,7 @@ from reports.assessment import Alert, Assessment, SetAside
 from reports.study import Source, Study
 
 Photos = Mapping[Source, Photo]
+PhotoOf = Callable[[Source], Photo]
 
 
 @dataclass(frozen=True)
@@ -25,5 +26,12 @@ class EarlierVisit:
     """A visit that the caller has established to be the same patient's, and earlier."""
 
     assessment: Assessment
-    photo_of: Callable[[Source], Photo]
+    photo_of: PhotoOf
     """Gives a photograph as today's models see it. Called only for those that are compared."""
+
+
+def photo_finder(current: PhotoOf, earlier: Sequence[EarlierVisit] | str) -> PhotoOf:
+    """Finds a photograph of this visit or of an earlier one."""
+    visits = () if isinstance(earlier, str) else earlier
+    finders = {item.source: visit.photo_of for visit in visits for item in visit.assessment.photographs}
+    return lambda source: finders.get(source, current)(source)

@@ -1,26 +1,17 @@
-"""Every sentence that a clinician reads. Nothing here may read as "normal" or as a diagnosis."""
+"""The terms that a clinician reads. None may read as "normal" or as a diagnosis."""
 
 from datetime import datetime
 
-from analysis.change.findings import Shift
 from analysis.findings import Defect, LesionKind
-from reports.assessment import (
-    Alert,
-    Assessment,
-    EyeAssessment,
-    NotCompared,
-    Outcome,
-    Photograph,
-    Progression,
-    SetAside,
-)
-from reports.study import Eye, Problem, Source
+from analysis.grading.eye import OedemaRisk
+from analysis.grading.risks import Grade
+from analysis.grading.triage import TABLE, Reason, Triage
+from reports.assessment import Alert, Assessment, NotCompared
+from reports.revision import ReportStatus
+from reports.study import Eye, Problem
 
+TITLE = "Retinal screening report"
 DISCLAIMER = "Decision support, not a cleared medical device."
-SCOPE = (
-    "Preliminary machine result, unverified until a reader signs it. It lists lesions and gives no retinopathy grade. "
-    "New vessels, venous beading, IRMA, oedema, glaucoma, AMD and other disease were not assessed."
-)
 
 EYES: dict[Eye | None, str] = {"R": "Right eye", "L": "Left eye", None: "Undetermined eye"}
 LESIONS: dict[LesionKind, str] = {
@@ -29,14 +20,56 @@ LESIONS: dict[LesionKind, str] = {
     "hard_exudate": "hard exudate",
     "cotton_wool_spot": "cotton-wool spot",
 }
-OUTCOMES: dict[Outcome, str] = {
-    "check_identity": "CHECK PATIENT AND EYE",
-    "not_analysed": "NOT ANALYSED",
-    "ungradable": "UNGRADABLE",
-    "new_lesions": "NEW LESIONS",
-    "lesions": "Lesions found",
-    "incomplete": "INCOMPLETE",
-    "none_found": "No lesion detected, ungraded",
+STATUSES: dict[ReportStatus, str] = {
+    "preliminary": "Preliminary",
+    "final": "Final",
+    "corrected": "Corrected",
+    "withdrawn": "Withdrawn",
+}
+OUTCOMES: dict[Triage, str] = {
+    "urgent": "URGENT",
+    "refer": "REFER",
+    "review": "REVIEW",
+    "retake": "RETAKE",
+    "early_recall": "EARLY RECALL",
+    "routine": "Routine",
+}
+NEXT_STEPS: dict[Triage, str] = {
+    "urgent": "Refer to ophthalmology at once.",
+    "refer": "Refer to ophthalmology.",
+    "review": "A reader must decide.",
+    "retake": "Take new photographs, or examine at the slit lamp.",
+    "early_recall": "Screen again early, in {months} months.",
+    "routine": "Screen again in {months} months.",
+}
+REASONS: dict[Reason, str] = {
+    "proliferative_dr": "signs of proliferative retinopathy (grade 4)",
+    "severe_dr": "severe non-proliferative retinopathy (grade 3)",
+    "moderate_dr": "moderate non-proliferative retinopathy (grade 2)",
+    "macular_exudate": "hard exudate within one disc diameter of the fovea, a risk of macular oedema",
+    "glaucoma_suspect": "glaucoma suspect",
+    "cdr_asymmetry": "cup larger than the other eye's, a sign of glaucoma risk",
+    "amd_suspect": "age-related macular degeneration suspect",
+    "identity_doubt": "the patient or the eye is in doubt",
+    "other_abnormality": "another retinal disorder suspected",
+    "evidence_disagrees": "the grade and the listed lesions do not agree",
+    "analysis_failed": "the analysis failed, in whole or in part",
+    "ungradable": "ungradable",
+    "macula_not_seen": "macula not seen well",
+    "confirmed_formation": "new red lesions are forming, as confirmed by the reader",
+}
+GRADES: dict[Grade, str] = {
+    0: "No apparent retinopathy",
+    1: "Mild non-proliferative retinopathy",
+    2: "Moderate non-proliferative retinopathy",
+    3: "Severe non-proliferative retinopathy",
+    4: "Signs of proliferative retinopathy",
+}
+OEDEMA_RISKS: dict[OedemaRisk | None, str] = {
+    0: "No hard exudate detected",
+    1: "Hard exudate, none near the fovea",
+    2: "Hard exudate within one disc diameter of the fovea",
+    None: "NOT ASSESSED: the macula was not seen well",
 }
 ALERTS: dict[Alert, str] = {
     "eye_contradicted": "A photograph is labelled as one eye but shows the other.",
@@ -63,6 +96,7 @@ PROBLEMS: dict[Problem, str] = {
     "uid_clash": "a different photograph was received first under the same UID",
     "failed": "the analysis failed; a reader must grade it",
     "too_many": "the study is over the limit of 100 photographs",
+    "withdrawn": "it was withdrawn",
 }
 NOT_COMPARED: dict[NotCompared, str] = {
     "ungradable": "this visit has no gradable photograph of the eye",
@@ -70,6 +104,10 @@ NOT_COMPARED: dict[NotCompared, str] = {
     "unidentified": "without a patient ID no prior can be looked for",
     "undated": "without a study date no earlier visit can be chosen",
     "no_prior_held": "Retinode holds no earlier gradable photograph of this eye. The PACS was not searched",
+    "no_prior_found": "neither Retinode nor the PACS holds an earlier gradable photograph of this eye",
+    "query_failed": "THE PACS COULD NOT BE QUERIED, so there may be a prior",
+    "retrieve_failed": "the PACS lists an earlier study, but IT COULD NOT BE RETRIEVED",
+    "prior_pending": "an earlier study is still being fetched from the PACS",
     "no_prior_given": "no prior was given",
     "eye_unknown": "the eye is undetermined at one of the visits, and no photographs matched",
     "different_eye": "the vessels do not match. Check patient and eye",
@@ -81,113 +119,44 @@ NOT_COMPARED: dict[NotCompared, str] = {
 
 
 def headline(assessment: Assessment) -> str:
-    """The outcome in at most 30 characters."""
-    partial = assessment.outcome in ("new_lesions", "lesions") and not assessment.complete
-    return OUTCOMES[assessment.outcome] + (", incomplete" if partial else "")
+    """The outcome, and what must be seen with it, in at most 34 characters."""
+    if assessment.withdrawal:
+        return "WITHDRAWN"
+    return ", ".join([OUTCOMES[assessment.outcome], *_qualifiers(assessment)])
 
 
-def impression(assessment: Assessment) -> list[str]:
-    """The whole study in a few paragraphs, the most pressing first."""
-    return [
-        *(f"CHECK PATIENT AND EYE. {ALERTS[alert]}" for alert in assessment.alerts),
-        *(f"{EYES[eye.eye]}: {_describe_findings(assessment, eye)}" for eye in assessment.eyes),
-        *(
-            describe_photograph(assessment, photograph)
-            for photograph in assessment.photographs
-            if photograph.eye_contradicted or not photograph.gradable
-        ),
-        *(describe_set_aside(assessment, item) for item in assessment.set_aside),
-    ]
+def _qualifiers(assessment: Assessment) -> list[str]:
+    if assessment.identity_in_doubt:
+        return ["CHECK PATIENT AND EYE"]
+    if not any(eye.photographs or eye.grade for eye in assessment.eyes):
+        return ["NOT ANALYSED"]
+    qualifiers = []
+    if assessment.outcome == "retake":
+        qualifiers += [] if any(eye.gradable for eye in assessment.eyes) else ["UNGRADABLE"]
+    elif assessment.has_cause("analysis_failed", *TABLE["retake"]):
+        qualifiers.append("incomplete")
+    elif not all(eye.grade for eye in assessment.eyes[:2]):
+        qualifiers.append("one eye")
+    return qualifiers + (["NEW LESIONS"] if assessment.count("new") else [])
 
 
-def name_of(assessment: Assessment, source: Source) -> str:
-    """Our number for an object, and the numbers that a PACS viewer shows for it."""
-    numbers = ("series", source.series_number), ("instance", source.instance_number)
-    shown = ", ".join(f"{label} {number}" for label, number in numbers if number is not None)
-    ours = f"Image {assessment.sources.index(source) + 1}" if source in assessment.sources else "Prior image"
-    return f"{ours} ({shown or source.uid})"
-
-
-def describe_photograph(assessment: Assessment, photograph: Photograph) -> str:
-    parts = [EYES[photograph.eye].lower()]
-    if photograph.eye_contradicted:
-        parts[0] = f"labelled {parts[0]} but shows the other"
-    elif photograph.eye and not photograph.source.eye:
-        parts[0] += " (judged from the pixels)"
-    if photograph.field_centre in ("macula", "disc"):
-        parts.append(f"{photograph.field_centre}-centred")
-    parts.append("gradable" if photograph.gradable else "UNGRADABLE")
-    defects = "; ".join(DEFECTS[defect] for defect in photograph.defects)
-    return f"{name_of(assessment, photograph.source)}: {', '.join(parts)}{': ' if defects else ''}{defects}."
-
-
-def describe_set_aside(assessment: Assessment, item: SetAside) -> str:
-    subject = f"{name_of(assessment, item.source)} was" if item.source else "Further photographs were"
-    return f"{subject} NOT ANALYSED: {PROBLEMS[item.problem]}."
-
-
-def describe_comparison(assessment: Assessment, eye: EyeAssessment) -> str:
-    prior = f" with the visit of {_day(eye.prior.study.taken_at)}" if eye.prior else ""
-    if eye.prior and not eye.prior.study.taken_at:
-        prior = " with an undated prior"
-    progression = eye.comparison
-    if not isinstance(progression, Progression):
-        return f"Not compared{prior}: {NOT_COMPARED[progression]}."
-    sentences = [
-        f"Compared{prior} over {progression.compared_share:.0%} of the photographed retina. "
-        f"Red lesions: {eye.count('new')} new, {eye.count('resolved')} resolved, "
-        f"{eye.count('persistent')} persistent, {eye.count('not_assessable')} not assessable."
-    ]
-    if rates := progression.turnover:
-        sentences.append(
-            f"Per year: formation {rates.formation:.1f}, disappearance {rates.disappearance:.1f}, "
-            f"turnover {rates.total:.1f}."
-        )
-    else:
-        sentences.append("Yearly rates need visits at least six months apart.")
-    if progression.exudate_area and (progression.exudate_area.prior or progression.exudate_area.current):
-        sentences.append(_describe_shift("Hard exudate area in disc areas", progression.exudate_area, 3))
-    if progression.vertical_cdr:
-        sentences.append(_describe_shift("Cup-to-disc ratio", progression.vertical_cdr, 2))
-    sentences += [f"{name_of(assessment, source)} could not be aligned." for source in progression.unplaced]
-    if len(eye.trend) > 2:
-        visits = ", ".join(f"{point.red_lesions} ({_day(point.taken_at)})" for point in eye.trend)
-        sentences.append(f"Red lesions by visit: {visits}.")
-    return " ".join(sentences)
-
-
-def direction(shift: Shift) -> str:
-    return ("larger" if shift.difference > 0 else "smaller") if shift.is_real else "unchanged"
-
-
-def _describe_findings(assessment: Assessment, eye: EyeAssessment) -> str:
-    if not eye.photographs:
-        # What was set aside, or could not be assigned, may well be this eye's.
-        maybe = any(item.source is None or item.source.eye in (eye.eye, None) for item in assessment.set_aside)
-        if maybe or any(photograph.eye is None or photograph.eye_contradicted for photograph in assessment.photographs):
-            return "NOT ASSESSED: no usable photograph is known to be of this eye."
-        return "NOT PHOTOGRAPHED."
-    if not eye.gradable:
-        return "UNGRADABLE, so nothing was assessed."
-    sentences = [", ".join(_counted(eye.count(kind), LESIONS[kind]) for kind in eye.searched_for) + " detected."]
-    if others := [f"{name}s" for kind, name in LESIONS.items() if kind not in eye.searched_for]:
-        sentences.append(f"Not looked for: {', '.join(others)}.")
-    if not eye.macula_seen:
-        sentences.append("The macula was not identified in any gradable photograph.")
-    if eye.vertical_cdr is not None:
-        sentences.append(f"Vertical cup-to-disc ratio {eye.vertical_cdr:.2f}.")
-    return " ".join([*sentences, describe_comparison(assessment, eye)])
-
-
-def _describe_shift(measure: str, shift: Shift, digits: int) -> str:
-    verdict = "within" if direction(shift) == "unchanged" else f"{direction(shift).upper()}, beyond"
-    values = f"{shift.prior:.{digits}f} to {shift.current:.{digits}f}"
-    return f"{measure}: {values}, {verdict} its repeatability of {shift.repeatability:.{digits}f}."
-
-
-def _counted(number: int, noun: str) -> str:
+def counted(number: int, noun: str) -> str:
     return f"{number} {noun}{'' if number == 1 else 's'}"
 
 
-def _day(moment: datetime | None) -> str:
+def day(moment: datetime | None) -> str:
     return moment.date().isoformat() if moment else "undated"
+
+
+def minute(moment: datetime) -> str:
+    return f"{moment:%Y-%m-%d %H:%M %Z}".strip()
+
+
+def person(name: str) -> str:
+    """A DICOM person name as it is read: "Family, Given", with its other scripts in brackets."""
+    groups = []
+    for group in name.split("="):
+        family, *others = group.split("^")
+        groups.append(", ".join(filter(None, [family.strip(), " ".join(" ".join(others).split())])))
+    first, *rest = [group for group in groups if group] or [""]
+    return f"{first} ({'; '.join(rest)})" if rest else first

@@ -21,12 +21,12 @@ from dicom_node.intake import limits, pictures
 from dicom_node.intake.header import BadObject, read_header
 from dicom_node.intake.pixels import Unusable, read_dicom_pixels, read_picture, same_pixels
 from dicom_node.priors import is_same_patient
-from reports import wording
+from reports import narrative, wording
 from reports.assess import assess
 from reports.assessment import Alert, Assessment, SetAside
-from reports.dicom.header import Revision
 from reports.documents import documents
 from reports.product import derived_uid, new_uid
+from reports.revision import Revision
 from reports.study import Patient, Source, Study
 from reports.visit import EarlierVisit, Visit
 
@@ -187,12 +187,12 @@ def _save(document: Dataset, folder: Path, name: str) -> None:
 
 def _print(assessment: Assessment, study: _Study, folder: Path, console: Console) -> None:
     console.print(f"{wording.headline(assessment)} (revision 1, preliminary)", style="bold")
-    for paragraph in wording.impression(assessment):
+    for paragraph in narrative.impression(assessment):
         console.print(paragraph)
     for file in study.files:
         if file.source in assessment.sources:
-            console.print(f"{wording.name_of(assessment, file.source)}: {file.path}", style="dim", soft_wrap=True)
+            console.print(f"{narrative.name_of(assessment, file.source)}: {file.path}", style="dim", soft_wrap=True)
     for message in study.damaged:
         console.print(message, style="red", soft_wrap=True)
-    console.print(f"{wording.SCOPE} {wording.DISCLAIMER}", style="dim")
+    console.print(f"{wording.DISCLAIMER}", style="dim")
     console.print(f"Results are in {folder}\n", soft_wrap=True)

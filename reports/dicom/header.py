@@ -1,45 +1,45 @@
 """What every result object says of its patient, study and maker."""
 
-from dataclasses import dataclass, field
 from typing import Any
 
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
 
-from reports import product
+from reports import product, wording
+from reports.assessment import Assessment
 from reports.dicom.codes import PRIVATE_SCHEME
+from reports.revision import Revision
 from reports.study import Source, Study
 
 _FIRST_SERIES_NUMBER = 9000  # after the camera's own
+_SERIES_ORDER = "DOC", "OT", "KO", "SR", "SEG"  # what every viewer can show comes first
 
 
-@dataclass(frozen=True)
-class Revision:
-    """One issue of a study's results."""
+def series(assessment: Assessment, revision: Revision, modality: str) -> dict[str, Any]:
+    """highdicom's arguments for one of a revision's series."""
+    return {
+        "series_instance_uid": product.derived_uid(revision.uid, modality),
+        "series_number": _FIRST_SERIES_NUMBER + 10 * revision.number + _SERIES_ORDER.index(modality),
+        "series_description": describe_series(assessment, revision),
+        **equipment(),
+    }
 
-    number: int = 1
-    replaces: Source | None = None
-    """The previous revision's report."""
-    uid: str = field(default_factory=product.new_uid)
-    """The root of its objects' UIDs."""
 
-    def series(self, modality: str, description: str) -> dict[str, Any]:
-        """highdicom's arguments for one of this revision's series."""
-        return {
-            "series_instance_uid": product.derived_uid(self.uid, modality),
-            "series_number": _FIRST_SERIES_NUMBER + 2 * self.number - (modality == "SR"),
-            "series_description": f"{product.NAME} rev {self.number} preliminary: {description}",
-            "manufacturer": product.NAME,
-            "manufacturer_model_name": product.NAME,
-            "software_versions": product.VERSION,
-            "device_serial_number": "1",
-            "coding_schemes": [
-                CodingSchemeIdentificationItem(
-                    PRIVATE_SCHEME, name="Retinode terms", responsible_organization="Retinode"
-                )
-            ],
-        }
+def describe_series(assessment: Assessment, revision: Revision) -> str:
+    return f"{product.NAME} rev {revision.number} {revision.status(assessment)}: {wording.headline(assessment)}"[:64]
+
+
+def equipment() -> dict[str, Any]:
+    return {
+        "manufacturer": product.NAME,
+        "manufacturer_model_name": product.NAME,
+        "software_versions": product.VERSION,
+        "device_serial_number": "1",
+        "coding_schemes": [
+            CodingSchemeIdentificationItem(PRIVATE_SCHEME, name="Retinode terms", responsible_organization="Retinode")
+        ],
+    }
 
 
 def reference_to(source: Source) -> Dataset:

@@ -10,10 +10,11 @@ from pydicom.sr.coding import Code
 
 from analysis.arrays import Mask
 from analysis.findings import LESION_KINDS, MASK_KINDS, Photo
-from reports import product, wording
+from reports import narrative, product, wording
 from reports.assessment import Assessment, EyeAssessment, Finding, Photograph, Progression
 from reports.dicom import codes
-from reports.dicom.header import Revision, file_under, reference_to
+from reports.dicom.header import file_under, reference_to, series
+from reports.revision import Revision
 from reports.study import Source
 
 # Each segment's label, type and display colour. Red is kept for what is new, as graders know it.
@@ -44,13 +45,13 @@ def segmentation(
         instance_number=assessment.sources.index(source) + 1,
         content_label="RETINODE",
         content_description=wording.DISCLAIMER,
-        **revision.series("SEG", wording.headline(assessment)),
+        **series(assessment, revision, "SEG"),
     )
     # highdicom wants pixel measures, but a photograph has none that a validator would pass.
     for groups in result.SharedFunctionalGroupsSequence:
         groups.pop("PixelMeasuresSequence", None)
     result.PatientOrientation = ["L", "F"]  # as every fundus photograph is shown
-    result.ImageComments = f"{wording.describe_photograph(assessment, photograph)} {wording.DISCLAIMER}"
+    result.ImageComments = f"{narrative.describe_photograph(assessment, photograph)} {wording.DISCLAIMER}"
     file_under(assessment.study, result)
     return result
 

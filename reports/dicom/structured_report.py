@@ -6,7 +6,7 @@ from highdicom import sr
 from pydicom import Dataset
 from pydicom.sr.coding import Code
 
-from reports import product, wording
+from reports import narrative, product, wording
 from reports.assessment import Assessment, EyeAssessment, Finding, Photograph, Progression, SetAside, Spot, Status
 from reports.dicom import codes
 from reports.dicom.content import (
@@ -23,7 +23,8 @@ from reports.dicom.content import (
     text,
     time_point,
 )
-from reports.dicom.header import Revision, file_under, reference_to
+from reports.dicom.header import file_under, reference_to, series
+from reports.revision import Revision
 from reports.study import Source
 
 _STATUSES: tuple[Status, ...] = ("new", "resolved", "persistent", "not_assessable")
@@ -47,7 +48,7 @@ def structured_report(assessment: Assessment, revision: Revision) -> Dataset:
         instance_number=1,
         is_complete=True,
         previous_versions=[reference_to(revision.replaces)] if revision.replaces else None,
-        **revision.series("SR", wording.headline(assessment)),
+        **series(assessment, revision, "SR"),
     )
     # The groups go in last, because the constructor would copy and search them all several times.
     measurements = report.ContentSequence[-1]
@@ -65,12 +66,11 @@ def _conclusions(assessment: Assessment, revision: Revision) -> Iterator[Dataset
     yield coded(codes.OUTCOME, codes.private(assessment.outcome, wording.OUTCOMES[assessment.outcome]))
     for alert in assessment.alerts:
         yield coded(codes.IDENTITY_ALERT, codes.named(alert))
-    for paragraph in wording.impression(assessment):
+    for paragraph in narrative.impression(assessment):
         yield text(codes.IMPRESSION, paragraph)
     replaces = f", replacing revision {revision.number - 1}" if revision.replaces else ""
     yield text(codes.REVISION, f"{revision.number}{replaces}")
     yield text(codes.COMMENT, wording.DISCLAIMER)
-    yield text(codes.COMMENT, wording.SCOPE)
 
 
 def _groups(assessment: Assessment, revision: Revision) -> Iterator[Dataset]:
@@ -106,7 +106,7 @@ def _summary(assessment: Assessment, eye: EyeAssessment) -> Iterator[Dataset]:
         yield from _progression(eye, eye.comparison)
     else:
         yield coded(codes.NOT_COMPARED, codes.named(eye.comparison))
-    yield text(codes.COMMENT, wording.describe_comparison(assessment, eye))
+    yield text(codes.COMMENT, narrative.describe_comparison(assessment, eye))
 
 
 def _progression(eye: EyeAssessment, progression: Progression) -> Iterator[Dataset]:
@@ -123,11 +123,11 @@ def _progression(eye: EyeAssessment, progression: Progression) -> Iterator[Datas
     ):
         if shift:
             yield number(name, round(shift.difference, 3), unit)
-            yield coded(name, codes.DIRECTIONS[wording.direction(shift)])
+            yield coded(name, codes.DIRECTIONS[narrative.direction(shift)])
 
 
 def _photograph(assessment: Assessment, photograph: Photograph) -> Iterator[Dataset]:
-    source, name = photograph.source, wording.name_of(assessment, photograph.source)
+    source, name = photograph.source, narrative.name_of(assessment, photograph.source)
     usable = codes.BELOW_STANDARD if photograph.defects else codes.USABLE
     items = [
         site(codes.EYE, photograph.eye),
@@ -135,7 +135,7 @@ def _photograph(assessment: Assessment, photograph: Photograph) -> Iterator[Data
         coded(codes.IMAGE_QUALITY, usable if photograph.gradable else codes.UNUSABLE),
         *(coded(codes.DEFECT, codes.named(defect)) for defect in photograph.defects),
         *([coded(codes.FIELD, codes.FIELD_CENTRES[photograph.field_centre])] if photograph.field_centre else []),
-        text(codes.COMMENT, wording.describe_photograph(assessment, photograph)),
+        text(codes.COMMENT, narrative.describe_photograph(assessment, photograph)),
         image(source),
     ]
     yield group(name, product.derived_uid(source.uid, "photograph"), items)
@@ -154,10 +154,10 @@ def _photograph(assessment: Assessment, photograph: Photograph) -> Iterator[Data
 def _set_aside(assessment: Assessment, item: SetAside, source: Source) -> Dataset:
     items = [
         coded(codes.NOT_ANALYSED, codes.named(item.problem)),
-        text(codes.COMMENT, wording.describe_set_aside(assessment, item)),
+        text(codes.COMMENT, narrative.describe_set_aside(assessment, item)),
         *([] if item.problem == "not_a_photograph" else [image(source)]),
     ]
-    return group(wording.name_of(assessment, source), product.derived_uid(source.uid, item.problem), items)
+    return group(narrative.name_of(assessment, source), product.derived_uid(source.uid, item.problem), items)
 
 
 def _lesions(eye: EyeAssessment) -> Iterator[Dataset]:

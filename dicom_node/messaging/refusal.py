@@ -1,0 +1,22 @@
+"""A peer's answer that it did not take a message."""
+
+from dataclasses import dataclass
+
+_LONGEST_DETAIL = 500
+
+
+@dataclass(frozen=True)
+class Refusal:
+    summary: str
+    """Our own words, safe to log."""
+    detail: str = ""
+    """The peer's words, which may name the patient."""
+    permanent: bool = False
+    """Whether the peer faults the content, so that the same message would be refused again."""
+
+
+def quoted(text: str) -> str:
+    """A peer's words as one short line."""
+    return " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * _LONGEST_DETAIL]).split())[
+        :_LONGEST_DETAIL
+    ]

@@ -1,0 +1,1 @@
+"""The report as a clinician reads it."""

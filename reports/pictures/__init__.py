@@ -1,0 +1,1 @@
+"""Photographs with their findings drawn on them."""
