@@ -68,7 +68,7 @@ class DiscLesson(Lesson):
 
 
 def main() -> None:
-    arguments = parse_arguments("disc", __doc__, list(SHARES), steps=3000)
+    arguments = parse_arguments("disc", __doc__, list(SHARES), steps=2200)
     train(DiscLesson(arguments.data, arguments.sets), arguments)
 
 

@@ -27,7 +27,7 @@ _HEALTHY_PATCHES = 3
 _REPLAYED_PATCHES = 2
 _REPLAY_LENGTH = 3000
 _PATCH = 160
-_FINDING_PHASE = 0.24
+_FINDING_PHASE = 0.28
 """The share of training that Dice leads. Dice finds rare lesions quickly but is sure of everything,
 so afterwards cross-entropy leads, weighted by each kind's rarity, and grafts grow rarer."""
 _FINDING_WEIGHTS, _DOUBTING_WEIGHTS = (8,), (400, 60, 70, 70)
@@ -144,7 +144,7 @@ class LesionLesson(Lesson):
 
 
 def main() -> None:
-    arguments = parse_arguments("lesions", __doc__, [*OUTLINED, *HEALTHY], steps=16000)
+    arguments = parse_arguments("lesions", __doc__, [*OUTLINED, *HEALTHY], steps=9000)
     train(LesionLesson(arguments.data, arguments.sets), arguments)
 
 

@@ -56,7 +56,7 @@ def grade_eye(
         return None
     risks = worst([risks for _, risks in graded])
     ratios = [photo.vertical_cdr for photo, _ in graded if photo.vertical_cdr is not None]
-    ratio = median(ratios) if ratios else None
+    ratio = round(median(ratios), 2) if ratios else None  # as it will be printed
     grade = grade_of(risks, thresholds)
     return EyeGrade(
         risks,

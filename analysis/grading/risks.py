@@ -36,6 +36,8 @@ class Thresholds:
     vertical_cdr: float = 0.7
     cdr_asymmetry: float = 0.2
     formation_per_year: float = 2
+    routine_recall_months: int = 12
+    early_recall_months: int = 6
 
 
 DEFAULT_THRESHOLDS = Thresholds()
