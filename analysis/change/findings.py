@@ -46,6 +46,14 @@ class Turnover:
     formation: float
     disappearance: float
 
+    @classmethod
+    def of(cls, new: int, resolved: int, interval: timedelta) -> "Turnover | None":
+        """None for visits under six months apart."""
+        if interval < SHORTEST_INTERVAL:
+            return None
+        years = interval / _YEAR
+        return cls(new / years, resolved / years)
+
     @property
     def total(self) -> float:
         return self.formation + self.disappearance
@@ -88,8 +96,4 @@ class Comparison:
         return sum(change.kind == kind for change in self.changes)
 
     def turnover(self, interval: timedelta) -> Turnover | None:
-        """None for visits under six months apart."""
-        if interval < SHORTEST_INTERVAL:
-            return None
-        years = interval / _YEAR
-        return Turnover(self.count("new") / years, self.count("resolved") / years)
+        return Turnover.of(self.count("new"), self.count("resolved"), interval)

@@ -16,7 +16,7 @@ from analysis.evaluation.results import Exhibit, Result, Track, untracked
 from analysis.examination import examine
 from analysis.findings import Method
 from analysis.registration.link import find_link
-from analysis.registration.montage import draw_montage
+from analysis.registration.montage import Montage
 from analysis.registration.mosaic import Mosaic
 from analysis.registration.refinement import Relief
 from analysis.registration.transform import Transform, survey
@@ -81,7 +81,7 @@ def measure_mosaics(samples: Sequence[Sample], method: Method, track: Track = un
         placed += [len(joined) > 1 and photo in joined for photo in photos]
         if len(worst) < 4 and (not worst or len(joined) < len(photos)):
             caption = f"{eye[0].id}: {len(joined)} of {len(photos)} fields"
-            worst.append(Exhibit(caption, draw_montage(mosaic, joined)))
+            worst.append(Exhibit(caption, Montage(mosaic, joined).draw(joined)))
     return [Result("Fields placed in their mosaic", proportion(placed), worst=tuple(worst))] if placed else []
 
 

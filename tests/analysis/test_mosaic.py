@@ -7,7 +7,7 @@ from analysis import compare, examine
 from analysis.evaluation.dataset import read_samples
 from analysis.registration import mosaic as mosaics
 from analysis.registration.link import find_link
-from analysis.registration.montage import draw_montage
+from analysis.registration.montage import Montage
 from analysis.registration.mosaic import Mosaic
 from analysis.registration.warp import cell_centres
 
@@ -24,7 +24,7 @@ def test_fields_that_do_not_touch_are_joined_through_another(fields):
     assert apart.placement(superior).group != apart.placement(inferior).group
     assert joined.placement(superior).group == joined.placement(inferior).group
     with pytest.raises(ValueError, match="joined"):
-        draw_montage(apart, [superior, inferior])
+        Montage(apart, [superior, inferior])
 
 
 def test_a_spot_has_one_place_in_the_frame_whichever_field_shows_it(fields):
@@ -37,7 +37,12 @@ def test_a_spot_has_one_place_in_the_frame_whichever_field_shows_it(fields):
         for view in views
     ]
     assert len(gaps) > 20 and np.median(gaps) < 6
-    lit = draw_montage(mosaic, fields, 400).any(axis=2)
+    montage = Montage(mosaic, fields, 400)
+    discs = [montage.locate(photo, (photo.disc.x, photo.disc.y)) for photo in fields[:2]]
+    assert np.linalg.norm(discs[0] - discs[1]) < 8
+    lit = montage.draw(fields).any(axis=2)
+    x, y = discs[0][0].round().astype(int)
+    assert montage.draw(fields[:1])[y, x, 1] > np.percentile(montage.draw(fields[:1])[..., 1], 95)
     assert 0.4 < lit.mean() < 0.8 and not lit[[0, -1]].any()
 
 
