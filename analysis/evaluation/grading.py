@@ -1,25 +1,31 @@
-"""Measures of grades and screening decisions. Each photograph is judged as an eye of its own."""
+"""Measures of grades and screening decisions."""
 
 import re
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from functools import partial
+from itertools import product
 from typing import Any
 
 import numpy as np
 
 from analysis.evaluation.dataset import Sample
-from analysis.evaluation.intervals import bootstrap, proportion
+from analysis.evaluation.intervals import Estimate, bootstrap, proportion
 from analysis.evaluation.lesions import is_healthy
 from analysis.evaluation.measure import Case, Measure, failed
 from analysis.evaluation.roc import Rated, auc_measure
 from analysis.grading.eye import EyeGrade, grade_eye
-from analysis.grading.triage import Triage, eye_reasons, triage
+from analysis.grading.risks import DEFAULT_THRESHOLDS
+from analysis.grading.triage import TABLE, Reason, Triage, eye_reasons, triage
 
 _DIAGNOSES_OF_THEIR_OWN = "diabetic|proliferative|age-related|glaucoma"
 _NOT_RETINAL = "normal fundus|cataract|opacity|lens dust|image quality|vitreous degeneration|tessellated"
+_CLASS_RISKS = {"dr": "any_dr", "amd": "amd", "glaucoma": "glaucoma"}
 
 Graded = tuple[int, int]
 """True and given."""
+Triaged = tuple[str, tuple[Reason, ...]]
+"""A name for the eye, and one photograph's reasons."""
 
 
 def has_other_disease(sample: Sample) -> bool:
@@ -53,10 +59,6 @@ def _eye(case: Case) -> EyeGrade | None:
     return grade_eye([case.photo], case.photo.lesions)
 
 
-def _outcome(case: Case) -> Triage:
-    return triage(eye_reasons(_eye(case)))
-
-
 def _decided_rightly(referable: bool, case: Case) -> bool | None:
     grade = case.photo.dr_grade
     return (grade is None or grade >= 2) == referable if _is_referable(case) == referable else None
@@ -79,17 +81,50 @@ def _oedema_agrees(case: Case) -> bool | None:
     return None if truth is None else eye is not None and eye.oedema_risk == int(truth)
 
 
-def _share(name: str, among: Callable[[Case], bool], *outcomes: Triage, wanted: bool = True) -> Measure[bool]:
-    return Measure(
-        name,
-        lambda case: _outcome(case) in outcomes if among(case) else None,
-        proportion,
-        lambda outcome: float(outcome != wanted),
-    )
+def _share_of_eyes(name: str, among: Callable[[Case], bool], *rows: Triage, wanted: bool) -> Measure[Triaged]:
+    """An eye takes the gravest outcome of its photographs. A field that misses the macula is no fault by itself."""
+
+    def observe(case: Case) -> Triaged | None:
+        row = case.sample.row
+        eye = f"{row['patient']} {row.get('eye')}" if row.get("patient") else case.sample.id
+        return (eye, eye_reasons(_eye(case))) if among(case) else None
+
+    def summarise(triaged: Sequence[Triaged]) -> Estimate:
+        eyes: dict[str, list[set[Reason]]] = defaultdict(list)
+        for eye, reasons in triaged:
+            eyes[eye].append(set(reasons))
+        return proportion([_outcome(photographs) in rows for photographs in eyes.values()])
+
+    return Measure(name, observe, summarise, lambda triaged: float((triage(triaged[1]) in rows) != wanted))
+
+
+def _outcome(photographs: Sequence[set[Reason]]) -> Triage:
+    unseen = set(TABLE["retake"])
+    reasons = set().union(*photographs)
+    return triage(reasons if all(each & unseen for each in photographs) else reasons - unseen)
+
+
+def _class_of(case: Case) -> str:
+    """The likeliest disease that reaches its threshold."""
+    scores = case.photo.scores
+    reached = {
+        disease: scores[risk]
+        for disease, risk in _CLASS_RISKS.items()
+        if scores.get(risk, 0) >= getattr(DEFAULT_THRESHOLDS, risk)
+    }
+    return max(reached, key=reached.__getitem__, default="normal")
+
+
+def _confused(truth: str, given: str, case: Case) -> bool | None:
+    return _class_of(case) == given if case.sample.row.get("disease") == truth and case.photo.gradable else None
 
 
 def _is_severe(case: Case) -> bool:
     return (_true_grade(case) or 0) >= 3
+
+
+def _is_healthy(case: Case) -> bool:
+    return is_healthy(case.sample)
 
 
 def _is_other(case: Case) -> bool:
@@ -106,12 +141,16 @@ GRADING_MEASURES: list[Measure[Any]] = [
         partial(bootstrap, statistic=quadratic_kappa),
         lambda graded: abs(graded[0] - graded[1]) - 1,
     ),
-    _share("Grade 3 or 4, urgent or referred", _is_severe, "urgent", "refer"),
-    _share("Grade 3 or 4, routine", _is_severe, "routine", wanted=False),
-    _share("Other retinal disease, routine", _is_other, "routine", wanted=False),
-    _share("Healthy, urgent or referred", lambda case: is_healthy(case.sample), "urgent", "refer", wanted=False),
-    _share("Healthy, sent for review", lambda case: is_healthy(case.sample), "review", wanted=False),
+    _share_of_eyes("Grade 3 or 4 eyes urgent or referred", _is_severe, "urgent", "refer", wanted=True),
+    _share_of_eyes("Grade 3 or 4 eyes routine", _is_severe, "routine", wanted=False),
+    _share_of_eyes("Eyes with another retinal disease routine", _is_other, "routine", wanted=False),
+    _share_of_eyes("Healthy eyes urgent or referred", _is_healthy, "urgent", "refer", wanted=False),
+    _share_of_eyes("Healthy eyes sent for review", _is_healthy, "review", wanted=False),
     Measure("Oedema risk correct", _oedema_agrees, proportion, failed),
     auc_measure("Glaucoma AUC", partial(_rate, "glaucoma", partial(_has, ("glaucoma", "has_glaucoma")))),
     auc_measure("AMD AUC", partial(_rate, "amd", partial(_has, ("amd", "has_amd")))),
+    *(
+        Measure(f"Class {truth} called {given}", partial(_confused, truth, given), proportion, lambda _: 0)
+        for truth, given in product(("normal", *_CLASS_RISKS), repeat=2)
+    ),
 ]

@@ -7,7 +7,7 @@ from analysis.evaluation import froc
 from analysis.evaluation.dataset import read_samples
 from analysis.evaluation.intervals import proportion
 from analysis.evaluation.lesions import average_precision
-from analysis.evaluation.quality import area_under_roc
+from analysis.evaluation.roc import area_under_roc
 from analysis.evaluation.run import evaluate
 from analysis.evaluation.staple import staple
 
