@@ -98,7 +98,7 @@ def _describe_photographs(photos: Photos) -> list[Photograph]:
             disc=photo.disc if photo.gradable else None,
             fovea=photo.fovea if photo.gradable else None,
             macula_seen=photo.macula_seen,
-            size=(photo.frame.width, photo.frame.height),
+            frame=replace(photo.frame, lit=()),
         )
         for source, photo in photos.items()
     ]

@@ -17,6 +17,7 @@ from analysis.findings import RED_LESIONS, Defect, Disc, FieldCentre, LesionKind
 from analysis.grading.eye import EyeGrade
 from analysis.grading.risks import DEFAULT_THRESHOLDS, Grade, Thresholds
 from analysis.grading.triage import TABLE, Reason, Triage
+from analysis.imaging.field import Frame
 from reports.reading import Reading, Signature, Withdrawal
 from reports.study import Eye, Problem, Source, Study
 from reports.study import Spot as Spot
@@ -81,9 +82,9 @@ class Photograph:
     defects: tuple[Defect, ...]
     disc: Disc | None
     fovea: tuple[float, float] | None
-    macula_seen: bool = False
-    size: tuple[int, int] = (0, 0)
-    """Width and height in pixels."""
+    macula_seen: bool
+    frame: Frame
+    """Without its outline."""
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from reports.outcome import triaged
 from reports.product import derived_uid
 from reports.reading import AddedLesion, BadReading, EyeReading, Reading, Signature, Withdrawal
 from reports.tracking import with_rates
-from reports.wording import EYES
+from reports.wording import EYES, one_line
 
 LONGEST_TEXT = 4000  # characters
 
@@ -25,7 +25,9 @@ def apply_reading(assessment: Assessment, reading: Reading) -> Assessment:
     if assessment.reading or assessment.withdrawal:
         raise ValueError("a reading applies to the machine's own assessment")
     _check(assessment, reading)
-    reading = replace(reading, impression=(reading.impression or "").strip() or None)
+    reading = replace(
+        reading, impression="\n".join(filter(None, map(one_line, (reading.impression or "").splitlines()))) or None
+    )
     return triaged(replace(assessment, eyes=tuple(_read(eye, reading) for eye in assessment.eyes), reading=reading))
 
 
@@ -34,7 +36,8 @@ def sign(assessment: Assessment, signature: Signature) -> Assessment:
         raise ValueError("only an assessment that was read, and is not yet signed, can be signed")
     _check_text("A signature needs a name", signature.name)
     _check_length(signature.note)
-    return replace(assessment, signature=signature)
+    name, organization, note = map(one_line, (signature.name, signature.organization, signature.note))
+    return replace(assessment, signature=Signature(name, signature.at, organization, note))
 
 
 def withdraw(assessment: Assessment, withdrawal: Withdrawal) -> Assessment:
@@ -47,12 +50,12 @@ def withdraw(assessment: Assessment, withdrawal: Withdrawal) -> Assessment:
         eyes=(EyeAssessment("R", (), "identity_doubt"), EyeAssessment("L", (), "identity_doubt")),
         set_aside=tuple(SetAside(source, "withdrawn") for source in assessment.sources),
         causes=(Cause("identity_doubt"),),
-        withdrawal=withdrawal,
+        withdrawal=Withdrawal(one_line(withdrawal.name), withdrawal.at, one_line(withdrawal.reason)),
     )
 
 
 def _check_text(rule: str, text: str) -> None:
-    if not text.strip():
+    if not one_line(text):
         raise BadReading(f"{rule}.")
     _check_length(text)
 
@@ -71,10 +74,10 @@ def _check(assessment: Assessment, reading: Reading) -> None:
         raise BadReading("Only a new lesion can be marked as not new.")
     if set(reading.rejected) & {*reading.accepted, *reading.not_new}:
         raise BadReading("A lesion cannot be both accepted and rejected.")
-    sizes = {item.source.uid: item.size for item in assessment.photographs if "not_fundus" not in item.defects}
+    frames = {item.source.uid: item.frame for item in assessment.photographs if "not_fundus" not in item.defects}
     for spot in (lesion.spot for lesion in reading.added):
-        width, height = sizes.get(spot.source_uid, (0, 0))
-        if not (0 <= spot.x <= width - 1 and 0 <= spot.y <= height - 1):
+        frame = frames.get(spot.source_uid)
+        if not (frame and 0 <= spot.x <= frame.width - 1 and 0 <= spot.y <= frame.height - 1):
             raise BadReading("An added lesion must lie within a fundus photograph of this study.")
     sides = [said.eye for said in reading.eyes]
     if len(set(sides)) < len(sides):
@@ -129,8 +132,7 @@ def _judged(findings: Iterable[Finding], reading: Reading) -> list[Finding]:
 
 def _added(eye: EyeAssessment, added: AddedLesion, photograph: Photograph) -> Finding:
     lesion = Lesion(added.kind, added.spot.x, added.spot.y, 1.0, 0.0, ())
-    if photograph.disc and photograph.fovea:
-        lesion = position_lesion(lesion, photograph.fovea, photograph.disc)
+    lesion = position_lesion(lesion, photograph.fovea, photograph.disc, eye.eye, photograph.frame)
     status: Status | None = None
     if eye.progression and added.kind in RED_LESIONS:
         status = "new" if added.is_new else "not_assessable"

@@ -33,6 +33,12 @@ def sections(assessment: Assessment) -> dict[str, list[str]]:
     return summary | {title: paragraphs for title, paragraphs in details.items() if paragraphs}
 
 
+def as_lines(assessment: Assessment, revision: Revision) -> list[str]:
+    """The whole report as plain text."""
+    parts = sections(assessment) | {"Status": [standing(assessment, revision), wording.DISCLAIMER]}
+    return [line for title, paragraphs in parts.items() for line in ("", title.upper(), *paragraphs)][1:]
+
+
 def standing(assessment: Assessment, revision: Revision) -> str:
     """The revision, its status, and who answers for it."""
     status, signature = revision.status(assessment), assessment.signature
@@ -58,7 +64,7 @@ def impression(assessment: Assessment) -> list[str]:
         return ["WITHDRAWN. Disregard all earlier Retinode results for this study.", f"Reason: {withdrawal.reason}"]
     written = assessment.reading.impression if assessment.reading else None
     lines = (written or editable_impression(assessment)).splitlines()
-    return [_verdict(assessment), *alerts(assessment), *(line.strip() for line in lines if line.strip())]
+    return [_verdict(assessment), *alerts(assessment), *lines]
 
 
 def editable_impression(assessment: Assessment) -> str:
@@ -198,6 +204,15 @@ def name_of(assessment: Assessment, source: Source) -> str:
     shown = ", ".join(f"{label} {number}" for label, number in numbers if number is not None)
     ours = f"Image {assessment.sources.index(source) + 1}" if source in assessment.sources else "Prior image"
     return f"{ours} ({shown or source.uid})"
+
+
+def caption(assessment: Assessment, photograph: Photograph) -> str:
+    parts = [f"Image {assessment.sources.index(photograph.source) + 1}"]
+    if not photograph.gradable:
+        parts.append("UNGRADABLE")
+    elif photograph.field_centre in ("macula", "disc"):
+        parts.append(f"{photograph.field_centre}-centred")
+    return ", ".join(parts)
 
 
 def describe_photograph(assessment: Assessment, photograph: Photograph) -> str:

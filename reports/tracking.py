@@ -30,9 +30,12 @@ class Followed:
 
 def find_lesions(photos: Photos, seen_at: datetime | None) -> tuple[Finding, ...]:
     """One eye's lesions at one visit, each once and with a new identity."""
-    findings = []
+    findings, copies = [], defaultdict(list)
+    for photo in photos.values():
+        copies[photo.landmarks.digest].append(photo)
     for lesion, places in lesion_views(list(photos.values())) if photos else ():
-        views, distance = _spots(places, photos), lesion.fovea_distance
+        everywhere = [Place(copy, p.x, p.y) for p in places for copy in copies[p.photo.landmarks.digest]]
+        views, distance = tuple(dict.fromkeys(_spots([*places, *everywhere], photos))), lesion.fovea_distance
         uid = derived_uid(lesion.kind, seen_at, views[0])
         findings.append(Finding(uid, lesion.kind, lesion.score, views, lesion.quadrant, distance, first_seen=seen_at))
     return tuple(findings)

@@ -1,5 +1,6 @@
 """The terms that a clinician reads. None may read as "normal" or as a diagnosis."""
 
+import re
 from datetime import datetime
 
 from analysis.findings import Defect, LesionKind
@@ -138,6 +139,15 @@ def _qualifiers(assessment: Assessment) -> list[str]:
     elif not all(eye.grade for eye in assessment.eyes[:2]):
         qualifiers.append("one eye")
     return qualifiers + (["NEW LESIONS"] if assessment.count("new") else [])
+
+
+def one_line(text: str) -> str:
+    """Without the control characters that DICOM and HL7 would take for structure."""
+    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text).split())
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 3]}..."
 
 
 def counted(number: int, noun: str) -> str:

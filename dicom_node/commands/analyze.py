@@ -11,11 +11,13 @@ from pydicom import Dataset
 from pydicom.misc import is_dicom
 from pydicom.uid import SecondaryCaptureImageStorage
 from rich.console import Console
+from rich.padding import Padding
 from rich.progress import Progress
 
 from analysis import Photo, examine, method_version
 from analysis.arrays import Image
 from analysis.findings import Method
+from analysis.grading.risks import DEFAULT_THRESHOLDS, Thresholds
 from dicom_node.errors import UserError
 from dicom_node.intake import limits, pictures
 from dicom_node.intake.header import BadObject, read_header
@@ -28,9 +30,10 @@ from reports.documents import documents
 from reports.product import derived_uid, new_uid
 from reports.revision import Revision
 from reports.study import Patient, Source, Study
-from reports.visit import EarlierVisit, Visit
+from reports.visit import EarlierVisit, PhotoOf, Visit, photo_finder
 
-_RESULT_NAME = re.compile(r"(report|seg-\d+|photograph-\d+)\.dcm|findings\.json")
+_RESULT_NAME = re.compile(r"(report|pdf|key-objects|(seg|overlay|photograph)-\d+)\.dcm|report\.pdf|findings\.json")
+_NAMES = {"SR": "report", "DOC": "pdf", "KO": "key-objects", "SEG": "seg-{}", "OT": "overlay-{}"}
 _SUFFIXES = {".dcm", ".dicom", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".jp2"}
 
 
@@ -54,7 +57,14 @@ class _Study:
     damaged: Sequence[str] = ()
 
 
-def analyze(paths: Sequence[Path], prior_paths: Sequence[Path], out: Path, method: Method, console: Console) -> bool:
+def analyze(
+    paths: Sequence[Path],
+    prior_paths: Sequence[Path],
+    out: Path,
+    method: Method,
+    console: Console,
+    thresholds: Thresholds = DEFAULT_THRESHOLDS,
+) -> bool:
     """Write each study's documents and print its findings. Returns whether every photograph could be read."""
     studies, priors = _gather(paths, out), _gather(prior_paths, out)
     priors.sort(key=lambda prior: prior.header.taken_at or datetime.min)
@@ -72,15 +82,13 @@ def analyze(paths: Sequence[Path], prior_paths: Sequence[Path], out: Path, metho
                 raise UserError(
                     f"no prior can be read: {prior.files[0].path}: {wording.PROBLEMS[visit.set_aside[-1].problem]}"
                 )
-            earlier.insert(0, EarlierVisit(assess(visit, earlier), visit.photos.__getitem__))
+            earlier.insert(0, EarlierVisit(assess(visit, earlier, thresholds), visit.photos.__getitem__))
         for number, study in enumerate(studies, 1):
             folder = out / f"study-{number}" if len(studies) > 1 else out
             shared = sum(other.header.uid == study.header.uid for other in studies) > 1
             visit = _examine(study, ["shared_study_uid"] if shared else [], method, folder, progress)
-            assessment = assess(visit, earlier or "no_prior_given")
-            for document in documents(assessment, visit.photos.__getitem__, Revision()):
-                _save(document, folder, "report" if document.Modality == "SR" else f"seg-{document.InstanceNumber}")
-            (folder / "findings.json").write_text(msgspec.json.format(assessment.to_json()), "utf-8")
+            assessment = assess(visit, earlier or "no_prior_given", thresholds)
+            _write(assessment, photo_finder(visit.photos.__getitem__, earlier), folder)
             assessments.append((assessment, study, folder))
     for assessment, study, folder in assessments:
         _print(assessment, study, folder, console)
@@ -180,6 +188,14 @@ def _examine(study: _Study, alerts: list[Alert], method: Method, folder: Path, p
     return Visit(study.header, method_version(method), photos, set_aside, alerts)
 
 
+def _write(assessment: Assessment, photo_of: PhotoOf, folder: Path) -> None:
+    for document in documents(assessment, photo_of, Revision()):
+        _save(document, folder, _NAMES[document.Modality].format(document.InstanceNumber))
+        if document.Modality == "DOC":
+            (folder / "report.pdf").write_bytes(document.EncapsulatedDocument)
+    (folder / "findings.json").write_text(msgspec.json.format(assessment.to_json()), "utf-8")
+
+
 def _save(document: Dataset, folder: Path, name: str) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     document.save_as(folder / f"{name}.dcm", enforce_file_format=True)
@@ -187,12 +203,13 @@ def _save(document: Dataset, folder: Path, name: str) -> None:
 
 def _print(assessment: Assessment, study: _Study, folder: Path, console: Console) -> None:
     console.print(f"{wording.headline(assessment)} (revision 1, preliminary)", style="bold")
-    for paragraph in narrative.impression(assessment):
-        console.print(paragraph)
+    for title, paragraphs in narrative.sections(assessment).items():
+        console.print(title, style="bold")
+        console.print(Padding("\n".join(paragraphs), (0, 0, 0, 2), expand=False))
     for file in study.files:
         if file.source in assessment.sources:
             console.print(f"{narrative.name_of(assessment, file.source)}: {file.path}", style="dim", soft_wrap=True)
     for message in study.damaged:
         console.print(message, style="red", soft_wrap=True)
-    console.print(f"{wording.DISCLAIMER}", style="dim")
+    console.print(f"{narrative.standing(assessment, Revision())} {wording.DISCLAIMER}", style="dim")
     console.print(f"Results are in {folder}\n", soft_wrap=True)

@@ -17,6 +17,5 @@ class Refusal:
 
 def quoted(text: str) -> str:
     """A peer's words as one short line."""
-    return " ".join("".join(c if c.isprintable() else " " for c in text[: 4 * _LONGEST_DETAIL]).split())[
-        :_LONGEST_DETAIL
-    ]
+    printable = "".join(character if character.isprintable() else " " for character in text[:_LONGEST_DETAIL])
+    return " ".join(printable.split())

@@ -3,10 +3,18 @@
 from pydicom.sr.coding import Code
 
 from analysis.findings import FieldCentre, LesionKind, MaskKind, Quadrant
+from analysis.grading.eye import OedemaRisk
+from analysis.grading.risks import Grade
 from reports.assessment import Status
 from reports.study import Eye
 
 PRIVATE_SCHEME = "99RETINODE"
+# Older readers know no code value of over 16 characters.
+_SHORT_VALUES = {
+    "other_abnormality": "other_disorder",
+    "evidence_disagrees": "evidence_differs",
+    "confirmed_formation": "formation_seen",
+}
 
 
 def private(value: str, meaning: str) -> Code:
@@ -15,7 +23,7 @@ def private(value: str, meaning: str) -> Code:
 
 def named(value: str) -> Code:
     """The private code for one of the assessment's own terms, such as `little_overlap`."""
-    return private(value, value.replace("_", " ").capitalize())
+    return private(_SHORT_VALUES.get(value, value), value.replace("_", " ").capitalize())
 
 
 FUNDUS_PHOTOGRAPHY = Code("20067007", "SCT", "Fundus photography")
@@ -35,8 +43,55 @@ UNUSABLE = Code("111235", "DCM", "Unusable - Quality renders image unusable")
 BELOW_STANDARD = Code("111236", "DCM", "Usable - Does not meet the quality control standard")
 USABLE = Code("111237", "DCM", "Usable - Meets the quality control standard")
 VERTICAL_CDR = Code("131257", "DCM", "Cup to disc ratio vertical")
+HORIZONTAL_CDR = Code("131258", "DCM", "Cup to disc ratio horizontal")
+AREA_CDR = Code("131256", "DCM", "Cup to disc area ratio")
+RECOMMENDATION = Code("121075", "DCM", "Recommendation")
+PROCEDURE_DESCRIPTION = Code("121065", "DCM", "Procedure Description")
+IMAGING_REPORT = Code("18748-4", "LN", "Diagnostic Imaging Report")
+OF_INTEREST = Code("113000", "DCM", "Of Interest")
+REJECTED_FOR_SAFETY = Code("113037", "DCM", "Rejected for Patient Safety Reasons")
+STUDY_UID = Code("110180", "DCM", "Study Instance UID")
 
+ANSWERS = {True: Code("373066001", "SCT", "Yes"), False: Code("373067005", "SCT", "No")}
+GRADES: dict[Grade, Code] = {
+    0: Code("LA18643-9", "LN", "No apparent retinopathy"),
+    1: Code("LA18644-7", "LN", "Mild non-proliferative retinopathy"),
+    2: Code("LA18645-4", "LN", "Moderate non-proliferative retinopathy"),
+    3: Code("LA18646-2", "LN", "Severe non-proliferative retinopathy"),
+    4: Code("LA18648-8", "LN", "Proliferative retinopathy"),
+}
+OEDEMA_RISKS: dict[OedemaRisk | None, Code] = {
+    0: private("oedema_risk_0", "No hard exudate"),
+    1: private("oedema_risk_1", "Hard exudate beyond one disc diameter of the fovea"),
+    2: private("oedema_risk_2", "Hard exudate within one disc diameter of the fovea"),
+    None: private("not_assessed", "Not assessed"),
+}
+PROBABILITIES = {
+    "any_dr": private("p_any_dr", "Probability of any retinopathy"),
+    "referable_dr": private("p_referable_dr", "Probability of retinopathy of grade 2 or more"),
+    "severe_dr": private("p_severe_dr", "Probability of retinopathy of grade 3 or more"),
+    "proliferative_dr": private("p_proliferative", "Probability of proliferative retinopathy"),
+    "amd": private("p_amd", "Probability of AMD"),
+    "glaucoma": private("p_glaucoma", "Probability of glaucoma"),
+    "other_abnormality": private("p_other", "Probability of another disorder"),
+}
+RIM_WIDTHS = {
+    side: private(f"rim_{side}", f"{side.capitalize()} rim width")
+    for side in ("inferior", "superior", "nasal", "temporal")
+}
+SECTIONS = {
+    "Impression": IMPRESSION,
+    "Recommendation": RECOMMENDATION,
+    "Findings": private("findings_text", "Findings"),
+    "Comparison": private("comparison_text", "Comparison"),
+    "Technique and quality": PROCEDURE_DESCRIPTION,
+    "Not assessed": private("gaps_text", "What was not assessed"),
+}
 LATERALITIES: dict[Eye | None, Code] = {"L": Code("7771000", "SCT", "Left"), "R": Code("24028007", "SCT", "Right")}
+EYE_SUMMARIES: dict[Eye | None, Code] = {
+    "R": private("right_eye", "Retinal screening of the right eye"),
+    "L": private("left_eye", "Retinal screening of the left eye"),
+}
 FIELD_CENTRES: dict[FieldCentre, Code] = {
     "macula": Code("111900", "DCM", "Macula centered"),
     "disc": Code("111901", "DCM", "Disc centered"),
@@ -74,6 +129,24 @@ COUNTS: dict[LesionKind | Status, Code] = {
 }
 
 OUTCOME = private("outcome", "Outcome")
+REASON = private("reason", "Reason for the outcome")
+RECALL = private("recall", "Recall interval")
+REPORT_STATUS = private("report_status", "Report status")
+GRADE = private("icdr_grade", "ICDR retinopathy grade")
+MACHINE_GRADE = private("machine_grade", "ICDR grade before the reader's change")
+REFERABLE = private("referable", "Referable retinopathy")
+VISION_THREATENING = private("vision_threat", "Vision-threatening retinopathy")
+PROLIFERATIVE_SIGNS = private("pdr_signs", "Signs of proliferative retinopathy")
+OEDEMA_RISK = private("oedema_risk", "Macular oedema risk")
+GLAUCOMA_SUSPECT = private("glaucoma_suspect", "Glaucoma suspect")
+AMD_SUSPECT = private("amd_suspect", "AMD suspect")
+OTHER_DISORDER = private("other_disorder", "Another disorder suspected")
+EVIDENCE_AGREES = private("evidence_agrees", "Listed lesions fit the grade")
+ISNT = private("isnt", "Rim follows the ISNT rule")
+CDR_ASYMMETRY = private("cdr_asymmetry", "Vertical cup to disc ratio, right less left")
+MACULA_SEEN = private("macula_seen", "Macula seen well")
+ALIGNED = private("aligned", "Aligned with the other visit")
+VERDICT = private("verdict", "Reader's verdict")
 IDENTITY_ALERT = private("identity_alert", "Check patient and eye")
 REVISION = private("revision", "Revision")
 EYE_STATUS = private("eye_status", "Assessment of the eye")
@@ -87,6 +160,8 @@ DISAPPEARANCE = private("disappearance", "Red lesion disappearance rate")
 TURNOVER = private("turnover", "Red lesion turnover rate")
 EXUDATE_CHANGE = private("exudate_change", "Change in hard exudate area")
 CDR_CHANGE = private("cdr_change", "Change in vertical cup to disc ratio")
+EXUDATE_DIRECTION = private("exudate_trend", "Direction of change in hard exudate area")
+CDR_DIRECTION = private("cdr_trend", "Direction of change in vertical cup to disc ratio")
 QUALITY_SCORE = private("quality_score", "Image quality score")
 DEFECT = private("defect", "Image defect")
 FIELD = private("field", "Photographic field")
@@ -104,6 +179,7 @@ NO_UNITS = Code("1", "UCUM", "no units")
 LESIONS = Code("{lesions}", "UCUM", "lesions")
 RATIO = Code("{ratio}", "UCUM", "ratio")
 PERCENT = Code("%", "UCUM", "%")
+MONTHS = Code("mo", "UCUM", "months")
 PER_YEAR = Code("/a", "UCUM", "/a")
 DISC_DIAMETERS = Code("{disc_diameters}", "UCUM", "disc diameters")
 DISC_AREAS = Code("{disc_areas}", "UCUM", "disc areas")

@@ -17,6 +17,7 @@ from pydicom.sr.coding import Code
 
 from reports.assessment import Spot
 from reports.dicom import codes
+from reports.observations import Observation
 from reports.study import Eye, Source
 
 _FINDING = Code("121071", "DCM", "Finding")
@@ -44,6 +45,11 @@ def coded(name: Code, value: Code) -> Dataset:
 @lru_cache(maxsize=4096)
 def number(name: Code, value: float, unit: Code) -> Dataset:
     return _encoded(sr.NumContentItem(name, float(value), unit, relationship_type="CONTAINS"))
+
+
+def observed(observation: Observation) -> Dataset:
+    name, value = observation.name, observation.value
+    return coded(name, value) if isinstance(value, Code) else number(name, value, observation.unit)
 
 
 def text(name: Code, value: str) -> Dataset:

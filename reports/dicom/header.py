@@ -1,45 +1,10 @@
-"""What every result object says of its patient, study and maker."""
+"""What every result object says of its patient and study."""
 
-from typing import Any
-
-from highdicom.coding_schemes import CodingSchemeIdentificationItem
 from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
 
-from reports import product, wording
-from reports.assessment import Assessment
-from reports.dicom.codes import PRIVATE_SCHEME
-from reports.revision import Revision
+from reports.revision import Revision as Revision
 from reports.study import Source, Study
-
-_FIRST_SERIES_NUMBER = 9000  # after the camera's own
-_SERIES_ORDER = "DOC", "OT", "KO", "SR", "SEG"  # what every viewer can show comes first
-
-
-def series(assessment: Assessment, revision: Revision, modality: str) -> dict[str, Any]:
-    """highdicom's arguments for one of a revision's series."""
-    return {
-        "series_instance_uid": product.derived_uid(revision.uid, modality),
-        "series_number": _FIRST_SERIES_NUMBER + 10 * revision.number + _SERIES_ORDER.index(modality),
-        "series_description": describe_series(assessment, revision),
-        **equipment(),
-    }
-
-
-def describe_series(assessment: Assessment, revision: Revision) -> str:
-    return f"{product.NAME} rev {revision.number} {revision.status(assessment)}: {wording.headline(assessment)}"[:64]
-
-
-def equipment() -> dict[str, Any]:
-    return {
-        "manufacturer": product.NAME,
-        "manufacturer_model_name": product.NAME,
-        "software_versions": product.VERSION,
-        "device_serial_number": "1",
-        "coding_schemes": [
-            CodingSchemeIdentificationItem(PRIVATE_SCHEME, name="Retinode terms", responsible_organization="Retinode")
-        ],
-    }
 
 
 def reference_to(source: Source) -> Dataset:
@@ -57,8 +22,14 @@ def reference_to(source: Source) -> Dataset:
     return header
 
 
-def file_under(study: Study, result: Dataset) -> None:
-    """Give a result its patient and study."""
+def instance_reference(source: Source) -> Dataset:
+    item = Dataset()
+    item.ReferencedSOPClassUID, item.ReferencedSOPInstanceUID = source.sop_class_uid, source.uid
+    return item
+
+
+def file_under(study: Study, result: Dataset, *texts: str) -> None:
+    """Give a result its patient and study, and a character set for those and for the `texts` that it holds."""
     patient = study.patient
     required = {
         "PatientID": patient.id,
@@ -75,7 +46,7 @@ def file_under(study: Study, result: Dataset) -> None:
     optional = {"IssuerOfPatientID": patient.issuer, "StudyDescription": study.description}
     values = required | {keyword: value for keyword, value in optional.items() if value}
     # Latin-1 where it will do, since older archives and viewers know nothing else.
-    latin = all(ord(character) < 0x100 for value in values.values() for character in value)
+    latin = all(ord(character) < 0x100 for value in (*values.values(), *texts) for character in value)
     result.SpecificCharacterSet = "ISO_IR 100" if latin else "ISO_IR 192"
     for keyword, value in values.items():
         result.add(DataElement(keyword, dictionary_VR(keyword), value, validation_mode=config.IGNORE))

@@ -11,9 +11,11 @@ from pydicom.sr.coding import Code
 from analysis.arrays import Mask
 from analysis.findings import LESION_KINDS, MASK_KINDS, Photo
 from reports import narrative, product, wording
-from reports.assessment import Assessment, EyeAssessment, Finding, Photograph, Progression
+from reports.assessment import Assessment, EyeAssessment, Finding, Photograph
 from reports.dicom import codes
-from reports.dicom.header import file_under, reference_to, series
+from reports.dicom.header import file_under, reference_to
+from reports.dicom.series import series
+from reports.pictures.masks import corrected_photo, dot_outline
 from reports.revision import Revision
 from reports.study import Source
 
@@ -34,19 +36,23 @@ _SEGMENTS: dict[str, tuple[str, Code, tuple[int, int, int]]] = {
 def segmentation(
     assessment: Assessment, eye: EyeAssessment, photograph: Photograph, photo: Photo, revision: Revision
 ) -> Dataset:
-    masks = _masks(eye, photograph, photo)
     source = photograph.source
+    masks = _masks(eye, photograph, corrected_photo(eye, source, photo))
+    filled = [mask is not None and mask.any() for mask in masks.values()]
     result = hd.seg.Segmentation(
-        source_images=[_source_header(source, photo)],
-        pixel_array=np.moveaxis(np.stack(list(masks.values())), 0, -1)[None].view(np.uint8),
+        source_images=[_source_header(source)],
+        # One pixel stands in for each mask, since highdicom takes half a second to check and pack them.
+        pixel_array=np.array(filled, np.uint8).reshape(1, 1, 1, -1),
+        omit_empty_frames=any(filled),
         segmentation_type="BINARY",
-        segment_descriptions=[_describe(number, name, assessment.version) for number, name in enumerate(masks, 1)],
+        segment_descriptions=[_describe(assessment, number, name) for number, name in enumerate(masks, 1)],
         sop_instance_uid=product.derived_uid(revision.uid, source.uid),
         instance_number=assessment.sources.index(source) + 1,
         content_label="RETINODE",
         content_description=wording.DISCLAIMER,
         **series(assessment, revision, "SEG"),
     )
+    _fill(result, list(masks.values()), photo)
     # highdicom wants pixel measures, but a photograph has none that a validator would pass.
     for groups in result.SharedFunctionalGroupsSequence:
         groups.pop("PixelMeasuresSequence", None)
@@ -56,29 +62,47 @@ def segmentation(
     return result
 
 
-def _masks(eye: EyeAssessment, photograph: Photograph, photo: Photo) -> dict[str, Mask]:
+def _masks(eye: EyeAssessment, photograph: Photograph, photo: Photo) -> dict[str, Mask | None]:
+    """None stands for an empty one."""
+    kinds = [kind for kind in MASK_KINDS if kind in photo.working_masks]
+    masks: dict[str, Mask | None] = {}
     if not photograph.gradable:  # empty lesion segments would read as a healthy eye
-        return {"ungradable": photo.frame.uncrop(photo.frame.field_mask().astype(np.uint8)) > 0}
-    masks: dict[str, Mask] = {kind: photo.mask(kind) for kind in MASK_KINDS if kind in photo.working_masks}
-    if isinstance(eye.comparison, Progression) and photograph.source not in eye.comparison.unplaced:
-        new = [finding for finding in eye.findings if finding.status == "new"]
-        masks["new"] = _draw([f for f in new if f.views[0].source_uid == photograph.source.uid], photo)
+        masks["ungradable"] = photo.frame.uncrop(photo.frame.field_mask().astype(np.uint8)) > 0
+    for kind in kinds:
+        has_any = photo.working_masks[kind].max() >= 128 or any(lesion.kind == kind for lesion in photo.lesions)
+        masks[kind] = photo.mask(kind) if has_any else None
+    if eye.progression and photograph.gradable:
+        new = [f for f in eye.findings if f.status == "new" and f.views[0].source_uid == photograph.source.uid]
+        if new or photograph.source not in eye.progression.unplaced:
+            masks["new"] = _draw(new, photo) if new else None
     return masks
 
 
 def _draw(findings: Sequence[Finding], photo: Photo) -> Mask:
     mask = np.zeros((photo.frame.height, photo.frame.width), np.uint8)
     for finding in findings:
-        for points in finding.outline, [(finding.views[0].x, finding.views[0].y)]:
-            if points:
-                cv2.fillPoly(mask, [np.rint(points).astype(np.int32)], [1])
+        spot = finding.views[0]
+        for points in finding.outline or dot_outline(spot, photo), [(spot.x, spot.y)]:
+            cv2.fillPoly(mask, [np.rint(points).astype(np.int32)], [1])
     return mask.view(bool)
 
 
-def _source_header(source: Source, photo: Photo) -> Dataset:
+def _fill(result: Dataset, masks: Sequence[Mask | None], photo: Photo) -> None:
+    result.Rows, result.Columns = photo.frame.height, photo.frame.width
+    (shared,) = result.SharedFunctionalGroupsSequence
+    frames = np.zeros((result.NumberOfFrames, result.Rows, result.Columns), bool)
+    for frame, groups in zip(frames, result.PerFrameFunctionalGroupsSequence, strict=True):
+        (segment,) = groups.get("SegmentIdentificationSequence") or shared.SegmentIdentificationSequence
+        if (mask := masks[segment.ReferencedSegmentNumber - 1]) is not None:
+            frame[:] = mask
+    packed = np.packbits(frames, bitorder="little").tobytes()  # frames follow each other with no padding
+    result.PixelData = packed + bytes(len(packed) % 2)
+
+
+def _source_header(source: Source) -> Dataset:
     header = reference_to(source)
     header.Modality = "OP"
-    header.Rows, header.Columns, header.NumberOfFrames = photo.frame.height, photo.frame.width, 1
+    header.Rows, header.Columns, header.NumberOfFrames = 1, 1, 1
     header.LossyImageCompression = "01" if source.lossy else "00"
     # highdicom takes Ophthalmic Photography for an enhanced multi-frame image.
     groups = Dataset()
@@ -87,17 +111,18 @@ def _source_header(source: Source, photo: Photo) -> Dataset:
     return header
 
 
-def _describe(number: int, name: str, version: str) -> hd.seg.SegmentDescription:
+def _describe(assessment: Assessment, number: int, name: str) -> hd.seg.SegmentDescription:
     label, concept, colour = _SEGMENTS[name]
-    category = codes.ABNORMAL_STRUCTURE if name in (*LESION_KINDS, "new") else codes.ANATOMICAL_STRUCTURE
+    is_lesion = name in (*LESION_KINDS, "new")
+    category = codes.ABNORMAL_STRUCTURE if is_lesion else codes.ANATOMICAL_STRUCTURE
     return hd.seg.SegmentDescription(
         segment_number=number,
         segment_label=label,
         segmented_property_category=codes.SPATIAL_CONCEPT if name == "ungradable" else category,
         segmented_property_type=concept,
-        algorithm_type="AUTOMATIC",
+        algorithm_type="SEMIAUTOMATIC" if assessment.reading and is_lesion else "AUTOMATIC",
         algorithm_identification=hd.AlgorithmIdentificationSequence(
-            product.NAME, codes.ARTIFICIAL_INTELLIGENCE, version
+            product.NAME, codes.ARTIFICIAL_INTELLIGENCE, assessment.version
         ),
         anatomic_regions=[codes.RETINA],
         display_color=hd.color.CIELabColor.from_rgb(*colour),

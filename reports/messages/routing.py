@@ -19,3 +19,5 @@ class Systems:
 
     patient: str = ""
     accession: str = ""
+    issuer: str = ""
+    """The DICOM issuer whose IDs `patient` names. An ID that states no issuer is the site's too."""

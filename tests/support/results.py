@@ -33,7 +33,9 @@ def values(report, concept):
 
 
 def impression(report):
-    return "\n".join(values(report, "Impression"))
+    """All of the report's prose, the impression first."""
+    (summary,) = (item for item in report.ContentSequence if name(item) == "Qualitative Evaluations")
+    return "\n".join(item.TextValue for item in summary.ContentSequence if item.ValueType == "TEXT")
 
 
 def groups(report):
@@ -73,3 +75,16 @@ def validator_errors(file):
     lines = subprocess.run(["dciodvfy", file], capture_output=True, text=True, errors="replace").stderr.splitlines()
     assert lines, "dciodvfy always names the object, so it did not run"
     return [line for line in lines if "Error" in line]
+
+
+def pdf_text(pdf):
+    """Its words in reading order, on one line."""
+    return " ".join(_pdftotext(pdf).split())
+
+
+def pdf_pages(pdf):
+    return _pdftotext(pdf).count("\f")
+
+
+def _pdftotext(pdf):
+    return subprocess.run(["pdftotext", "-raw", "-", "-"], input=pdf, capture_output=True, check=True).stdout.decode()
