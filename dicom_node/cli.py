@@ -1,8 +1,6 @@
 """The command line. Each command imports what it needs, so that the light ones start quickly."""
 
 import logging
-from collections.abc import Iterator
-from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated, get_args
@@ -10,6 +8,8 @@ from typing import Annotated, get_args
 import typer
 from rich.console import Console
 
+from dicom_node.commands import user
+from dicom_node.commands.terminal import Config, open_node, terminal
 from dicom_node.errors import UserError
 
 app = typer.Typer(
@@ -24,6 +24,7 @@ app = typer.Typer(
 class Role(StrEnum):
     receiver = "receiver"
     worker = "worker"
+    console = "console"
 
 
 class Method(StrEnum):
@@ -31,17 +32,7 @@ class Method(StrEnum):
     classic = "classic"
 
 
-Config = Annotated[Path | None, typer.Option(help="The configuration file; ./retinode.toml if there is one.")]
-
-
-@contextmanager
-def _terminal() -> Iterator[Console]:
-    """A console on which text stays text, and an error that the user can put right is one line."""
-    try:
-        yield Console(markup=False, highlight=False, emoji=False)
-    except (UserError, OSError) as error:
-        typer.echo(f"Error: {error}", err=True)
-        raise typer.Exit(2) from None
+app.add_typer(user.app, name="user")
 
 
 def _show_version(wanted: bool) -> None:
@@ -64,12 +55,11 @@ def serve(
     config: Config = None,
     role: Annotated[list[Role] | None, typer.Option(help="Run only this role; may be repeated.")] = None,
 ) -> None:
-    """Receive photographs, analyse them and send the results to the PACS."""
+    """Receive photographs, analyse them, send the results, and serve the reading console."""
     from dicom_node.commands.serve import serve
-    from dicom_node.settings import load_settings
 
-    with _terminal():
-        serve(load_settings(config), role or list(Role))
+    with terminal():
+        serve(open_node(config), role or list(Role))
 
 
 @app.command()
@@ -84,7 +74,7 @@ def analyze(
     from dicom_node.logs import configure_logging
 
     configure_logging(logging.WARNING)
-    with _terminal() as console:
+    with terminal() as console:
         if not analyze(paths, prior or [], out, method.value, console):
             raise typer.Exit(1)
 
@@ -102,12 +92,53 @@ def status(
     from dicom_node.node import Node
     from dicom_node.settings import load_settings
 
-    with _terminal() as console:
+    with terminal() as console:
         current = read_status(Node.open(load_settings(config)), latest)
         if json:
             typer.echo(msgspec.json.format(msgspec.json.encode(current)))
         else:
             print_status(current, console)
+
+
+@app.command()
+def check(config: Config = None) -> None:
+    """Try the configuration, database, broker, models and each peer. Exits with 1 if any fails."""
+    from dicom_node.commands.check import check
+    from dicom_node.logs import configure_logging
+    from dicom_node.settings import load_settings
+
+    configure_logging(logging.WARNING)
+    with terminal() as console:
+        if not check(load_settings(config), console):
+            raise typer.Exit(1)
+
+
+@app.command()
+def retry(
+    studies: Annotated[list[int] | None, typer.Argument(min=1, max=2**31 - 1, help="As `status` numbers them.")] = None,
+    accession: Annotated[str | None, typer.Option(help="Give one study the accession number it lacks.")] = None,
+    config: Config = None,
+) -> None:
+    """Try failed analyses, searches for priors and deliveries again now, for some studies or all."""
+    from dicom_node.commands.retry import retry
+
+    with terminal() as console:
+        console.print(f"Studies to be tried again: {retry(open_node(config), studies or [], accession)}.")
+
+
+@app.command()
+def backup(
+    folder: Annotated[Path, typer.Argument(file_okay=False, help="Empty, or an earlier backup to bring up to date.")],
+    config: Config = None,
+) -> None:
+    """Copy the ledger and the files. The node may be running."""
+    from dicom_node.commands.backup import back_up
+    from dicom_node.node import Node
+    from dicom_node.settings import load_settings
+
+    with terminal() as console:
+        copied = back_up(Node.open(load_settings(config)), folder)
+        console.print(f"Copied the ledger and {copied} new files to {folder}.", soft_wrap=True)
 
 
 @app.command()
@@ -126,7 +157,7 @@ def evaluate(
     from analysis.evaluation.run import evaluate
 
     methods = [name for name in get_args(findings.Method) if not method or name in method]
-    with _terminal():
+    with terminal():
         try:
             typer.echo(evaluate(data_dir, out, methods, limit, partial(track, console=Console(stderr=True))))
         except ValueError as error:
@@ -136,9 +167,10 @@ def evaluate(
 @app.command()
 def demo(
     out: Annotated[Path, typer.Option(file_okay=False, help="Where each run's folder goes.")] = Path("runs"),
+    exit_when_done: Annotated[bool, typer.Option("--exit", help="Stop at the end, and leave no console.")] = False,
 ) -> None:
     """Start a node and an archive, send two simulated visits, and show the results."""
     from dicom_node.demo.run import run_demo
 
-    with _terminal() as console:
-        run_demo(out, console)
+    with terminal() as console:
+        run_demo(out, console, exit_when_done)

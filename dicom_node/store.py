@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from uuid import uuid4
 
+KEPT_FOLDERS = "originals", "findings", "results"
 _ABANDONED_SECONDS = 3600
 
 
@@ -20,6 +21,8 @@ class Store:
         self.queue = root / "queue"
 
     def create(self) -> None:
+        if self.root.is_dir() and not any(self.root.iterdir()) and self.root.stat().st_uid == os.geteuid():
+            self.root.chmod(0o700)  # made for us by hand. One that holds other things is not ours to close
         for folder in self.root, self.incoming, self.queue:
             _make_folder(folder)
 
@@ -28,6 +31,9 @@ class Store:
 
     def findings(self, key: str, version: str) -> Path:
         return self._path("findings", key, f".{hashlib.sha256(version.encode()).hexdigest()[:12]}.photo")
+
+    def all_findings(self, key: str) -> list[Path]:
+        return list(self._path("findings", key, "").parent.glob(f"{key}.*"))
 
     def result(self, key: str) -> Path:
         return self._path("results", key, ".dcm")

@@ -4,6 +4,7 @@ import dataclasses
 import hashlib
 import os
 import shutil
+import tempfile
 from pathlib import Path
 
 import pytest
@@ -60,3 +61,38 @@ def examine_once():
         return dataclasses.replace(photos[key])
 
     return remembered
+
+
+@pytest.fixture
+def open_clinic(tmp_path, archive, examine_once, monkeypatch):
+    from tests.support.clinic import Clinic
+
+    monkeypatch.setattr("dicom_node.work.examining.examine", examine_once)
+    # The receiver sets these for its whole process.
+    monkeypatch.setattr(tempfile, "tempdir", tempfile.tempdir)
+    monkeypatch.setattr("pynetdicom._config.STORE_RECV_CHUNKED_DATASET", False)
+    clinics = []
+
+    def open_(**options):
+        clinics.append(Clinic(tmp_path / "node", archive, options))
+        return clinics[-1]
+
+    yield open_
+    for clinic in clinics:
+        clinic.receiver.shutdown()
+        clinic.node.ledger.engine.dispose()
+
+
+@pytest.fixture
+def clinic(open_clinic):
+    return open_clinic()
+
+
+@pytest.fixture
+def reports_only(monkeypatch):
+    """Spare a test the pictures and the PDF, which take most of a revision's time."""
+    from reports.dicom.structured_report import structured_report
+
+    monkeypatch.setattr(
+        "dicom_node.work.publishing.documents", lambda assessment, _, revision: [structured_report(assessment, revision)]
+    )

@@ -11,13 +11,15 @@ from sqlalchemy import func, or_, select
 from sqlalchemy.exc import DatabaseError
 from sqlalchemy.orm import Session
 
+from dicom_node import monitoring
 from dicom_node.errors import UserError
 from dicom_node.ledger import jobs
-from dicom_node.ledger.tables import DeliveryRow, DocumentRow, JobRow, RevisionRow, StudyRow
+from dicom_node.ledger.outbox import UNDELIVERED
+from dicom_node.ledger.tables import DeliveryRow, JobKind, JobRow, StudyRow
 from dicom_node.node import Node
 
-_STALLED_SECONDS = 60
 _MOST_PROBLEMS = 10
+_ANALYSIS: tuple[JobKind, ...] = ("report", "publish")
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class StudyStatus:
     taken_at: datetime | None
     objects: int
     state: str
-    """`receiving`, `analysing`, `undelivered` or `delivered`."""
+    """`receiving`, `analysing`, `undelivered`, `held` or `delivered`."""
     revision: int | None
     status: str | None
     outcome: str | None
@@ -47,20 +49,21 @@ class NodeStatus:
 
 
 def read_status(node: Node, latest: int) -> NodeStatus:
-    undelivered = DeliveryRow.delivered_at.is_(None)
+    received = select(StudyRow.id).where(~StudyRow.fetched)
     shown = or_(
-        StudyRow.id.in_(select(StudyRow.id).order_by(StudyRow.id.desc()).limit(latest)),
-        StudyRow.id.in_(select(JobRow.subject).where(JobRow.kind == "report")),
-        StudyRow.id.in_(select(RevisionRow.study_id).join(DocumentRow).join(DeliveryRow).where(undelivered)),
+        StudyRow.id.in_(received.order_by(StudyRow.id.desc()).limit(latest)),
+        StudyRow.id.in_(select(JobRow.subject).where(JobRow.kind.in_(_ANALYSIS))),
+        StudyRow.id.in_(select(DeliveryRow.study_id).where(UNDELIVERED)),
     )
+    rows = select(StudyRow).where(shown, ~StudyRow.fetched).order_by("id")
     try:
         with node.ledger.reading() as session:
             return NodeStatus(
-                total_studies=session.scalar(select(func.count(StudyRow.id))) or 0,
+                total_studies=session.scalar(select(func.count()).select_from(received.subquery())) or 0,
                 jobs=session.scalar(select(func.count(JobRow.id))) or 0,
-                undelivered=session.scalar(select(func.count(DeliveryRow.id)).where(undelivered)) or 0,
-                problems=_problems(session),
-                studies=[_study(session, row) for row in session.scalars(select(StudyRow).where(shown).order_by("id"))],
+                undelivered=session.scalar(select(func.count(DeliveryRow.id)).where(UNDELIVERED)) or 0,
+                problems=[*monitoring.faults(node, session), *_problems(session)],
+                studies=[_study(session, row) for row in session.scalars(rows)],
             )
     except DatabaseError as error:
         cause = f"cannot read the ledger of {node.settings.data_dir} ({error.orig})"
@@ -81,28 +84,28 @@ def print_status(status: NodeStatus, console: Console) -> None:
 
 
 def _study(session: Session, study: StudyRow) -> StudyStatus:
-    deliveries = (d for revision in study.revisions for document in revision.documents for d in document.deliveries)
-    if jobs.find(session, "report", study.id):
+    waiting = [delivery for delivery in study.deliveries if not delivery.delivered_at]
+    if any(jobs.find(session, kind, study.id) for kind in _ANALYSIS):
         state = "receiving" if study.quiet_at > time.time() else "analysing"
+    elif waiting:
+        state = "held" if all(delivery.held for delivery in waiting) else "undelivered"
     else:
-        state = "delivered" if all(delivery.delivered_at for delivery in deliveries) else "undelivered"
+        state = "delivered"
     last = study.revisions[-1] if study.revisions else None
     result = (last.number, last.status, last.outcome, last.headline) if last else (None, None, None, None)
-    accession = study.header.accession_number
-    return StudyStatus(study.id, study.uid, accession, study.taken_at, len(study.instances), state, *result)
+    return StudyStatus(
+        study.id, study.uid, study.accession_number, study.taken_at, len(study.instances), state, *result
+    )
 
 
 def _problems(session: Session) -> list[str]:
-    now = time.time()
     failing = session.scalars(select(JobRow).where(JobRow.error.is_not(None)).limit(_MOST_PROBLEMS))
     problems = [f"Job {job.kind} {job.subject} will be tried again: {job.error}" for job in failing]
-    refusals = select(DeliveryRow.error, func.count()).where(
-        DeliveryRow.delivered_at.is_(None), DeliveryRow.refusals > 0
-    )
-    problems += [
-        f"Refused results ({n}): {error}" for error, n in session.execute(refusals.group_by(DeliveryRow.error))
-    ]
-    oldest = session.scalar(select(func.min(JobRow.due_at)).where(JobRow.leased_until < now))
-    if oldest and now - oldest > _STALLED_SECONDS:
-        problems.append(f"A job has waited {(now - oldest) / 60:.0f} min: are the workers and the broker running?")
+    refusals = select(DeliveryRow.error, func.count()).where(UNDELIVERED, DeliveryRow.error.is_not(None))
+    problems += [f"Refused results ({n}): {error}" for error, n in session.execute(refusals.group_by("error"))]
+    cause = StudyRow.search_error
+    searches = session.execute(select(cause, func.count()).where(cause.is_not(None)).group_by(cause))
+    problems += [f"Studies without their prior ({n}): {error}" for error, n in searches]
+    if held := session.scalar(select(func.count()).where(UNDELIVERED, DeliveryRow.held)):
+        problems.append(f"HL7 messages held ({held}): give the accession number with `retinode retry N --accession`")
     return problems

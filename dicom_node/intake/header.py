@@ -76,41 +76,46 @@ def _check_size(path: Path) -> None:
         raise BadObject(f"The object is over the limit of {limits.OBJECT_BYTES // 2**20} MB")
 
 
-def _parse(header: Dataset) -> Header:
+def read_study(header: Dataset) -> Study:
+    """From an object, or from an answer to a query."""
     patient = Patient(
-        id=_text(header, "PatientID"),
-        issuer=_text(header, "IssuerOfPatientID"),
-        name=_text(header, "PatientName"),
+        id=text_of(header, "PatientID"),
+        issuer=text_of(header, "IssuerOfPatientID"),
+        name=text_of(header, "PatientName"),
         birth_date=_dicom_date(_date(header, "PatientBirthDate")),
-        sex=sex if (sex := _text(header, "PatientSex").upper()) in ("M", "F", "O") else "",
+        sex=sex if (sex := text_of(header, "PatientSex").upper()) in ("M", "F", "O") else "",
     )
     study_time = _time(header, "StudyTime")
-    study = Study(
+    return Study(
         uid=_uid(header, "StudyInstanceUID"),
         patient=patient,
         taken_at=_taken_at(header),
         date=_dicom_date(_date(header, "StudyDate")),
         time="" if study_time is None else str(study_time),
-        accession_number=_text(header, "AccessionNumber"),
-        id=_text(header, "StudyID"),
-        referring_physician=_text(header, "ReferringPhysicianName"),
-        description=_text(header, "StudyDescription")[:64],
+        accession_number=text_of(header, "AccessionNumber"),
+        id=text_of(header, "StudyID"),
+        referring_physician=text_of(header, "ReferringPhysicianName"),
+        description=text_of(header, "StudyDescription")[:64],
     )
+
+
+def _parse(header: Dataset) -> Header:
+    study = read_study(header)
     source = Source(
         uid=_uid(header, "SOPInstanceUID"),
         sop_class_uid=_uid(header, "SOPClassUID"),
         series_uid=_uid(header, "SeriesInstanceUID"),
         study_uid=study.uid,
-        eye=_EYES.get((_text(header, "ImageLaterality") or _text(header, "Laterality")).upper()),
-        field_centre=_FIELD_CENTRES.get(_text(header, "RelativeImagePositionCodeSequence", "CodeValue")),
+        eye=_EYES.get((text_of(header, "ImageLaterality") or text_of(header, "Laterality")).upper()),
+        field_centre=_FIELD_CENTRES.get(text_of(header, "RelativeImagePositionCodeSequence", "CodeValue")),
         series_number=_number(header, "SeriesNumber"),
         instance_number=_number(header, "InstanceNumber"),
-        lossy=_text(header, "LossyImageCompression") == "01" or header.file_meta.TransferSyntaxUID in LOSSY_SYNTAXES,
+        lossy=text_of(header, "LossyImageCompression") == "01" or header.file_meta.TransferSyntaxUID in LOSSY_SYNTAXES,
     )
-    return Header(study, source, _text(header, "Modality"), _text(header, "Manufacturer") == product.NAME)
+    return Header(study, source, text_of(header, "Modality"), text_of(header, "Manufacturer") == product.NAME)
 
 
-def _text(header: Dataset, keyword: str, item_keyword: str | None = None) -> str:
+def text_of(header: Dataset, keyword: str, item_keyword: str | None = None) -> str:
     try:
         value = header.get(keyword)
         if value and item_keyword:
@@ -124,19 +129,19 @@ def _text(header: Dataset, keyword: str, item_keyword: str | None = None) -> str
 
 
 def _uid(header: Dataset, keyword: str) -> str:
-    value = _text(header, keyword)
+    value = text_of(header, keyword)
     if not re.fullmatch(r"[!-\[\]-~]{1,64}", value):
         raise BadObject(f"{keyword} is missing or is not a UID")
     return value
 
 
 def _number(header: Dataset, keyword: str) -> int | None:
-    value = _text(header, keyword)
+    value = text_of(header, keyword)
     return int(value) if re.fullmatch(r"[0-9]{1,9}", value) else None
 
 
 def _date(header: Dataset, keyword: str) -> date | None:
-    digits = re.sub(r"[-./]", "", _text(header, keyword))[:8]
+    digits = re.sub(r"[-./]", "", text_of(header, keyword))[:8]
     try:
         day = DA(digits)
     except ValueError:
@@ -146,7 +151,7 @@ def _date(header: Dataset, keyword: str) -> date | None:
 
 def _time(header: Dataset, keyword: str) -> time | None:
     try:
-        return TM(_text(header, keyword).replace(":", ""))
+        return TM(text_of(header, keyword).replace(":", ""))
     except ValueError:
         return None
 

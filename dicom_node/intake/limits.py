@@ -1,5 +1,6 @@
 """The most that the node takes."""
 
 OBJECT_BYTES = 256 * 2**20
+ABORT_BYTES = 4 * OBJECT_BYTES
 PIXELS = 100_000_000
 PHOTOGRAPHS_PER_STUDY = 100

@@ -12,6 +12,8 @@ from pynetdicom.sop_class import uid_to_service_class
 
 from dicom_node.intake.header import LOSSY_SYNTAXES, PHOTOGRAPH_CLASSES
 
+COMMITMENT = "1.2.840.10008.1.20.1"
+
 
 def answer(proposals: list[PresentationContext], prefer_lossless: bool) -> list[PresentationContext]:
     """Narrow each proposal to the sender's first usable syntax, and return the contexts to support.
@@ -25,27 +27,33 @@ def answer(proposals: list[PresentationContext], prefer_lossless: bool) -> list[
         if sop_class is None or not _is_served(sop_class):
             continue
         # What comes along with the photographs is only kept, so it may be in any syntax.
-        usable = [s for s in proposal.transfer_syntax if sop_class not in PHOTOGRAPH_CLASSES or s in _decodable()]
+        usable = [
+            s for s in proposal.transfer_syntax if sop_class not in PHOTOGRAPH_CLASSES or s in decodable_syntaxes()
+        ]
         if prefer_lossless:
             usable.sort(key=lambda syntax: syntax in LOSSY_SYNTAXES)
         if usable:
             proposal.transfer_syntax = [usable[0]]
             supported.setdefault(sop_class, []).append(usable[0])
-    return [build_context(sop_class, syntaxes) for sop_class, syntaxes in supported.items()]
+    contexts = [build_context(sop_class, syntaxes) for sop_class, syntaxes in supported.items()]
+    for context in contexts:
+        if context.abstract_syntax == COMMITMENT:  # a camera asks it of us, and the PACS calls back with its answer
+            context.scu_role = context.scp_role = True
+    return contexts
 
 
 def _is_served(sop_class: uid.UID) -> bool:
     if uid_to_service_class(sop_class) is ServiceClass and sop_class.is_private:
         # A maker's own object, which would fail the camera's whole job if refused.
         register_uid(sop_class, f"Private_{sop_class.encode().hex()}", StorageServiceClass)
-    return uid_to_service_class(sop_class) in (StorageServiceClass, VerificationServiceClass)
+    return sop_class == COMMITMENT or uid_to_service_class(sop_class) in (StorageServiceClass, VerificationServiceClass)
 
 
 @cache
-def _decodable() -> set[uid.UID]:
-    syntaxes = set()
+def decodable_syntaxes() -> list[uid.UID]:
+    syntaxes = []
     for syntax in uid.AllTransferSyntaxes:
         with suppress(NotImplementedError):
             if get_decoder(syntax).is_available:
-                syntaxes.add(syntax)
+                syntaxes.append(syntax)
     return syntaxes

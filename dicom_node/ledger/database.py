@@ -3,6 +3,7 @@
 import fcntl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from sqlite3 import Connection
 
 from sqlalchemy import URL, create_engine, event, update
@@ -12,6 +13,8 @@ from sqlalchemy.orm import Session
 from dicom_node.errors import UserError
 from dicom_node.ledger.tables import LockRow
 from dicom_node.settings import Settings
+
+_MIGRATIONS = Path(__file__).with_name("migrations")
 
 
 class Ledger:
@@ -37,20 +40,29 @@ class Ledger:
             session.execute(update(LockRow).values(id=LockRow.id))
             yield session
 
+    def is_current(self) -> bool:
+        from alembic import migration, script
+
+        with self.engine.connect() as connection:
+            version = migration.MigrationContext.configure(connection).get_current_revision()
+        scripts = script.ScriptDirectory(_MIGRATIONS)
+        if version and version not in {known.revision for known in scripts.walk_revisions()}:
+            raise UserError(f"the ledger was written by a newer Retinode (schema {version}): upgrade this one")
+        return version == scripts.get_current_head()
+
     def migrate(self) -> None:
-        from alembic import command, config, util  # slow to import, and needed once
+        from alembic import command, config  # slow to import, and needed once
 
         with self._migration_lock.open("w") as lock:
             fcntl.flock(lock, fcntl.LOCK_EX)  # several roles may start at once
+            if self.is_current():
+                return
             with self.engine.begin() as connection:
                 if self.engine.name == "sqlite":
                     connection.exec_driver_sql("BEGIN IMMEDIATE")  # its driver would commit each DDL statement
                 alembic = config.Config(attributes={"connection": connection})
                 alembic.set_main_option("script_location", "dicom_node.ledger:migrations")
-                try:
-                    command.upgrade(alembic, "head")
-                except util.CommandError as error:
-                    raise UserError(f"the ledger was written by a newer Retinode: {error}") from error
+                command.upgrade(alembic, "head")
 
 
 def _configure_sqlite(connection: Connection, _: object) -> None:

@@ -14,7 +14,8 @@ RING_AGAIN_SECONDS = 5
 """How long after ringing for a job that no one took, the message counts as lost."""
 
 # Finishing a study comes before starting on more photographs.
-_URGENCY = case({"deliver": 0, "report": 1}, value=JobRow.kind, else_=2)
+_ORDER: tuple[JobKind, ...] = ("confirm", "deliver", "publish", "report", "search", "examine", "commit", "retain")
+_URGENCY = case({kind: place for place, kind in enumerate(_ORDER)}, value=JobRow.kind)
 
 
 class LeaseLost(Exception):
@@ -74,14 +75,23 @@ def renew(session: Session, lease: Lease) -> None:
     _held(session, lease).leased_until = time.time() + LEASE_SECONDS
 
 
-def finish(session: Session, lease: Lease) -> None:
-    """Settle a job, in the transaction that records its result."""
+def finish(session: Session, lease: Lease) -> bool:
+    """Settle a job, in the transaction that records its result. False if it has been asked for again meanwhile."""
     job = _held(session, lease)
-    if job.requests == lease.requests:
+    if settled := job.requests == lease.requests:
         session.delete(job)
     else:
         postpone(session, lease, job.due_at)
     session.flush()
+    return settled
+
+
+def continue_at(session: Session, lease: Lease, due_at: float | None) -> None:
+    """Hand back a job that serves a queue, or finish it if the queue is empty."""
+    if due_at is None:
+        finish(session, lease)
+    else:
+        postpone(session, lease, due_at)
 
 
 def postpone(session: Session, lease: Lease, due_at: float, *, attempts: int = 0, error: str | None = None) -> None:

@@ -8,26 +8,33 @@ from sqlalchemy.orm import Session
 from dicom_node.ledger.tables import InstanceRow, StudyRow
 from dicom_node.priors import is_same_patient
 
+_COUNTS = InstanceRow.state.not_in(["withdrawn", "duplicate"])
 
-def other_visits(session: Session, study: StudyRow, site_issuer: str) -> tuple[list[StudyRow], list[StudyRow]]:
-    """The patient's earlier and later studies, each from the latest back."""
+
+def earlier_visits(session: Session, study: StudyRow, site_issuer: str) -> list[StudyRow]:
+    """The patient's earlier studies, from the latest back."""
     if study.taken_at is None or not study.patient.is_identified:
-        return [], []
-    same_id = select(StudyRow).where(StudyRow.patient_id == study.patient_id)
-    rows = session.scalars(same_id.order_by(StudyRow.taken_at.desc(), StudyRow.id.desc()))
-    visits = [row for row in rows if is_same_patient(study.patient, row.patient, site_issuer)]
-    return (
-        [row for row in visits if row.taken_at and row.taken_at < study.taken_at],
-        [row for row in visits if row.taken_at and row.taken_at > study.taken_at],
-    )
+        return []
+    earlier = select(StudyRow).where(StudyRow.patient_id == study.patient_id, StudyRow.taken_at < study.taken_at)
+    rows = session.scalars(earlier.order_by(StudyRow.taken_at.desc(), StudyRow.id.desc()))
+    return [row for row in rows if is_same_patient(study.patient, row.patient, site_issuer)]
+
+
+def same_id_later(session: Session, study: StudyRow) -> Sequence[StudyRow]:
+    """The received studies that might take this one as their prior."""
+    if study.taken_at is None or not study.patient.is_identified:
+        return []
+    later = select(StudyRow).where(StudyRow.patient_id == study.patient_id, StudyRow.taken_at > study.taken_at)
+    return [row for row in session.scalars(later) if not row.fetched and not row.patient.conflicts_with(study.patient)]
 
 
 def shares_study_uid(session: Session, study: StudyRow) -> bool:
-    return session.scalar(select(StudyRow.id).where(StudyRow.uid == study.uid, StudyRow.id != study.id)) is not None
+    others = select(StudyRow.id).join(InstanceRow).where(StudyRow.uid == study.uid, StudyRow.id != study.id, _COUNTS)
+    return session.scalar(others) is not None
 
 
 def studies_sharing_a_uid(session: Session, study: StudyRow) -> Sequence[int]:
     """The other studies that hold an object with the UID of one of this study's photographs."""
-    ours = select(InstanceRow.uid).where(InstanceRow.study_id == study.id, InstanceRow.is_photograph)
-    others = select(InstanceRow.study_id).where(InstanceRow.uid.in_(ours), InstanceRow.study_id != study.id)
+    ours = select(InstanceRow.uid).where(InstanceRow.study_id == study.id, InstanceRow.is_photograph, _COUNTS)
+    others = select(InstanceRow.study_id).where(InstanceRow.uid.in_(ours), InstanceRow.study_id != study.id, _COUNTS)
     return session.scalars(others.distinct()).all()

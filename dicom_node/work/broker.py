@@ -4,6 +4,7 @@ from queue import Empty
 from typing import Any
 
 from celery import Celery
+from kombu import Connection
 from kombu.exceptions import ChannelError
 from kombu.transport import filesystem
 
@@ -31,6 +32,11 @@ def task_name(kind: JobKind) -> str:
     return f"retinode.{kind}"
 
 
+def queue_length(app: Celery, connection: Connection) -> int:
+    connection.ensure_connection(max_retries=0)
+    return int(app.amqp.queues[QUEUE](connection.default_channel).queue_declare().message_count)
+
+
 def celery_app(node: Node) -> Celery:
     app = Celery("retinode", fixups=[])
     app.conf.update(
@@ -46,7 +52,11 @@ def celery_app(node: Node) -> Celery:
     )
     if url := node.settings.broker_url:
         app.conf.broker_url = url.get_secret_value()
-        app.conf.broker_transport_options = {"socket_timeout": 5, "socket_connect_timeout": 5}
+        app.conf.broker_transport_options = {
+            "socket_timeout": 5,
+            "socket_connect_timeout": 5,
+            "ack_emulation": False,  # the ledger knows what is unfinished
+        }
     else:
         folder = str(node.store.queue)
         app.conf.broker_url = "localhost"  # unused, but kombu warns without one

@@ -20,7 +20,7 @@ def examine_instance(node: Node, lease: Lease) -> None:
         instance = session.get_one(InstanceRow, lease.subject)
         same_uid = select(InstanceRow).where(InstanceRow.study_id == instance.study_id, InstanceRow.uid == instance.uid)
         firsts = session.scalars(
-            same_uid.where(InstanceRow.id < instance.id, InstanceRow.state.in_(["received", "examined"]))
+            same_uid.where(InstanceRow.id < instance.id, InstanceRow.state.in_(["received", "examined", "withdrawn"]))
         ).all()
     try:
         rgb = read_dicom_pixels(node.store.original(instance.key))
@@ -28,10 +28,13 @@ def examine_instance(node: Node, lease: Lease) -> None:
         return _settle(node, lease, unusable.problem)
     for first in firsts:
         try:
-            same = same_pixels(rgb, read_dicom_pixels(node.store.original(first.key)))
+            same = not first.removed_at and same_pixels(rgb, read_dicom_pixels(node.store.original(first.key)))
         except Unusable:
             continue  # this is the good copy of a damaged one
-        return _settle(node, lease, "duplicate" if same and first.source.eye == instance.source.eye else "uid_clash")
+        if same and first.source.eye == instance.source.eye:
+            return _settle(node, lease, "duplicate")
+        if first.state != "withdrawn":  # otherwise this is its correction
+            return _settle(node, lease, "uid_clash")
     _keep(node, instance.key, examine(rgb, node.settings.method))
     return _settle(node, lease, "examined")
 
@@ -40,12 +43,12 @@ def give_up_examining(node: Node, lease: Lease) -> None:
     _settle(node, lease, "failed")
 
 
-def photo_of(node: Node, key: str) -> Photo:
-    """An examined photograph as today's models see it, so that an upgrade never reads as disease."""
-    try:
-        return load_photo(node.store.findings(key, method_version(node.settings.method)).read_bytes())
-    except FileNotFoundError:
-        photo = examine(read_dicom_pixels(node.store.original(key)), node.settings.method)
+def photo_of(node: Node, key: str, version: str | None = None) -> Photo:
+    """As the models of `version` saw it if that is held, else as today's do: an upgrade must not read as disease."""
+    for wanted in filter(None, (version, method_version(node.settings.method))):
+        with suppress(FileNotFoundError):
+            return load_photo(node.store.findings(key, wanted).read_bytes())
+    photo = examine(read_dicom_pixels(node.store.original(key)), node.settings.method)
     with suppress(OSError):  # keeping it only saves time
         _keep(node, key, photo)
     return photo
@@ -59,6 +62,7 @@ def _settle(node: Node, lease: Lease, state: State) -> None:
     with node.ledger.writing() as session:
         jobs.finish(session, lease)
         instance = session.get_one(InstanceRow, lease.subject)
-        instance.state = state
+        if instance.state != "withdrawn":
+            instance.state = state
         jobs.schedule(session, "report", instance.study_id, instance.study.quiet_at)
-    log.info("Object %d of study %d: %s", instance.id, instance.study_id, state)
+    log.info("Examined", extra={"object": instance.id, "study": instance.study_id, "state": state})

@@ -1,29 +1,22 @@
-"""The job that turns a quiet study into a revision of its results."""
+"""The job that assesses a quiet study, and makes that its next revision if there is something new to say."""
 
 import logging
 import time
-from collections.abc import Callable, Iterable
-from functools import cache
-from io import BytesIO
 
-from pydicom import Dataset
+from sqlalchemy import select
 from sqlalchemy.orm import Session
 
-from analysis import Photo, method_version
+from analysis import method_version
+from analysis.grading.risks import Thresholds
 from dicom_node.ledger import jobs
 from dicom_node.ledger.jobs import Lease
-from dicom_node.ledger.queries import other_visits, shares_study_uid, studies_sharing_a_uid
-from dicom_node.ledger.tables import DocumentRow, RevisionRow, StudyRow
+from dicom_node.ledger.queries import earlier_visits, shares_study_uid, studies_sharing_a_uid
+from dicom_node.ledger.tables import InstanceRow, StudyRow
 from dicom_node.node import Node
 from dicom_node.priors import why_no_search
-from dicom_node.store import new_key
-from dicom_node.work import delivering
-from dicom_node.work.examining import photo_of
-from reports import wording
+from dicom_node.work import revisions
 from reports.assess import assess
 from reports.assessment import Alert, Assessment, SetAside
-from reports.dicom.header import Revision
-from reports.documents import documents
 from reports.study import Source
 from reports.visit import EarlierVisit, Visit
 
@@ -33,22 +26,23 @@ _WAIT_SECONDS = 30  # only a safety net: whoever is waited for calls this job wh
 
 
 def report_study(node: Node, lease: Lease) -> None:
+    settings = node.settings
     with node.ledger.reading() as session:
         study = session.get_one(StudyRow, lease.subject)
-        earlier, _ = other_visits(session, study, node.settings.dicom.issuer)
-        if not_before := _wait_until(session, study, earlier):
+        earlier = [] if study.fetched else earlier_visits(session, study, settings.dicom.issuer)
+        if not_before := _wait_until(session, study, earlier, settings.pacs.prior_wait_seconds):
             with node.ledger.writing() as writer:
                 return jobs.postpone(writer, lease, not_before)
-        set_aside, alerts, last = _set_aside(study), _alerts(session, study), _last_revision(study)
-        priors = [
-            EarlierVisit(Assessment.from_json(row.revisions[-1].assessment), _photos_of(node, row))
-            for row in earlier
-            if row.revisions
-        ]
-    photo = _photos_of(node, study)
-    photos = {source: photo(source) for source in _examined(study)}
-    visit = Visit(study.header, method_version(node.settings.method), photos, set_aside, alerts)
-    return _issue(node, lease, assess(visit, why_no_search(study.header) or priors), photo, last)
+        set_aside, alerts = _set_aside(study), _alerts(session, study)
+        photo = revisions.photo_finder(node, session, study)
+        held = (revisions.standing(row) for row in earlier if not row.lacks_pixels)
+        priors = [EarlierVisit(assessment, photo) for assessment in held if assessment]
+    photos = {
+        row.source: photo(row.source) for row in study.instances if row.state == "examined" and not row.removed_at
+    }
+    visit = Visit(study.header, method_version(settings.method), photos, set_aside, alerts)
+    thresholds = Thresholds(**settings.thresholds.model_dump(exclude_none=True))
+    return _settle(node, lease, assess(visit, why_no_search(study.header) or priors, thresholds, study.prior_search))
 
 
 def give_up_reporting(node: Node, lease: Lease) -> None:
@@ -56,38 +50,33 @@ def give_up_reporting(node: Node, lease: Lease) -> None:
     with node.ledger.reading() as session:
         study = session.get_one(StudyRow, lease.subject)
         failed = [SetAside(row.source, "failed") for row in study.instances if row.state in ("received", "examined")]
-        version, last = method_version(node.settings.method), _last_revision(study)
+        version = method_version(node.settings.method)
         visit = Visit(study.header, version, {}, [*failed, *_set_aside(study)], _alerts(session, study))
-    _issue(node, lease, assess(visit, "failed"), _photos_of(node, study), last)
+    _settle(node, lease, assess(visit, "failed"))
 
 
-def _wait_until(session: Session, study: StudyRow, earlier: list[StudyRow]) -> float | None:
-    if study.quiet_at > time.time():
+def _wait_until(session: Session, study: StudyRow, earlier: list[StudyRow], prior_wait: float) -> float | None:
+    now = time.time()
+    if study.quiet_at > now:
         return study.quiet_at
+    if study.prior_search == "prior_pending" and study.search_began_at + prior_wait > now:
+        return study.search_began_at + prior_wait
     unexamined = any(instance.state == "received" for instance in study.instances)
     if unexamined or any(jobs.find(session, "report", prior.id) for prior in earlier):
-        return time.time() + _WAIT_SECONDS
+        return now + _WAIT_SECONDS
     return None
 
 
-def _examined(study: StudyRow) -> dict[Source, str]:
-    return {instance.source: instance.key for instance in study.instances if instance.state == "examined"}
-
-
-def _photos_of(node: Node, study: StudyRow) -> Callable[[Source], Photo]:
-    keys = _examined(study)
-    return cache(lambda source: photo_of(node, keys[source]))
-
-
 def _set_aside(study: StudyRow) -> list[SetAside]:
-    examined = {source.uid for source in _examined(study)}
+    examined = {row.uid for row in study.instances if row.state == "examined"}
     items = {
         (row.uid, row.state): SetAside(row.source, row.state)
         for row in study.instances
-        if row.state != "received" and row.state != "examined" and row.state != "duplicate"
+        if row.state != "received" and row.state != "examined" and row.state != "duplicate" and row.state != "withdrawn"
         if row.state == "uid_clash" or row.uid not in examined  # otherwise a good copy made up for it
     }
-    return [*items.values(), *([SetAside(None, "too_many")] if study.overfull else [])]
+    removed = (SetAside(row.source, "unreadable") for row in study.instances if row.is_lacking)
+    return [*items.values(), *removed, *([SetAside(None, "too_many")] if study.overfull else [])]
 
 
 def _alerts(session: Session, study: StudyRow) -> list[Alert]:
@@ -97,62 +86,48 @@ def _alerts(session: Session, study: StudyRow) -> list[Alert]:
     return alerts
 
 
-def _last_revision(study: StudyRow) -> tuple[str, Revision]:
-    """The assessment that was last issued, and the revision that would follow it."""
-    if not study.revisions:
-        return "", Revision()
-    last = study.revisions[-1]
-    report = next(document for document in last.documents if document.kind == "SR")
-    replaces = Source(report.uid, report.sop_class_uid, report.series_uid, study.uid)
-    return last.assessment, Revision(last.number + 1, replaces)
-
-
-def _issue(
-    node: Node, lease: Lease, assessment: Assessment, photo: Callable[[Source], Photo], last: tuple[str, Revision]
-) -> None:
-    """Store and queue a revision, unless it would say just what the last one did.
-
-    Nothing is sent before the commit, and what is sent is the stored file, so a crash at any
-    point leaves the archive with one whole set of objects.
-    """
-    (issued, revision), record = last, assessment.to_json()
-    rows = _store(node, documents(assessment, photo, revision)) if record != issued else []
+def _settle(node: Node, lease: Lease, assessment: Assessment) -> None:
     with node.ledger.writing() as session:
-        jobs.finish(session, lease)
+        if not jobs.finish(session, lease):
+            return  # a photograph came or was withdrawn meanwhile, so this is already out of date
         study = session.get_one(StudyRow, lease.subject)
-        if rows:
-            session.add(
-                RevisionRow(
-                    study_id=study.id,
-                    number=revision.number,
-                    created_at=time.time(),
-                    status="preliminary",
-                    outcome=assessment.outcome,
-                    headline=wording.headline(assessment),
-                    assessment=record,
-                    documents=rows,
-                )
-            )
-            delivering.queue(session, rows)
-        # A later visit may be waiting for this one, or may have arrived and been reported first.
-        for later in other_visits(session, study, node.settings.dicom.issuer)[1]:
-            if rows or jobs.find(session, "report", later.id):
-                jobs.schedule(session, "report", later.id, later.quiet_at)
-    if rows:
-        log.info("Study %d, revision %d: %s", study.id, revision.number, assessment.outcome)
+        if study.fetched:
+            record = assessment.to_json()
+            changed, study.baseline = record != study.baseline, record
+            revisions.tell_later_visits(session, study, changed)
+        elif _is_news(session, study, assessment):
+            row = revisions.append(session, study, assessment)
+            log.info("Reported", extra={"study": study.id, "revision": row.number, "outcome": row.outcome})
+        else:
+            revisions.tell_later_visits(session, study, changed=False)
 
 
-def _store(node: Node, results: Iterable[Dataset]) -> list[DocumentRow]:
-    rows: list[DocumentRow] = []
-    try:
-        for result in results:
-            key, content = new_key(), BytesIO()
-            result.save_as(content, enforce_file_format=True)
-            node.store.write(node.store.result(key), content.getvalue())
-            uids = {"uid": result.SOPInstanceUID, "series_uid": result.SeriesInstanceUID}
-            rows.append(DocumentRow(kind=result.Modality, sop_class_uid=result.SOPClassUID, key=key, **uids))
-    except Exception:  # on a full disk, each retry would otherwise take more of it
-        for row in rows:
-            node.store.result(row.key).unlink()
-        raise
-    return rows
+def _is_news(session: Session, study: StudyRow, assessment: Assessment) -> bool:
+    last = revisions.machine_revision(study)
+    if last is None:
+        return not study.revisions or bool(_photographs(assessment))  # all may have been withdrawn
+    if last is study.revisions[-1]:
+        return assessment.to_json() != last.assessment
+    return _has_new_evidence(session, assessment, Assessment.from_json(last.assessment))
+
+
+def _has_new_evidence(session: Session, fresh: Assessment, read: Assessment) -> bool:
+    """Whether to reopen a signed study. Other models or thresholds are no reason to."""
+    analysed = [{photograph.source for photograph in each.photographs} for each in (fresh, read)]
+    if _photographs(fresh) != _photographs(read) or analysed[0] - analysed[1] or set(fresh.alerts) - set(read.alerts):
+        return True
+    used = {eye.eye: eye.prior for eye in read.eyes if eye.prior}
+    for eye in fresh.eyes:
+        now, then = eye.prior, used.get(eye.eye)
+        if now and not then:
+            return True
+        if now and then and now.study.taken_at and then.study.taken_at and now.study.taken_at > then.study.taken_at:
+            return True
+    sources = [source for prior in used.values() for source in prior.sources]
+    withdrawn = select(InstanceRow.source).where(InstanceRow.state == "withdrawn")
+    return any(s in sources for s in session.scalars(withdrawn.where(InstanceRow.uid.in_([s.uid for s in sources]))))
+
+
+def _photographs(assessment: Assessment) -> set[Source | None]:
+    unusable = {item.source for item in assessment.set_aside if item.problem != "not_a_photograph"}
+    return {photograph.source for photograph in assessment.photographs} | unusable

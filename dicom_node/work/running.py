@@ -11,14 +11,18 @@ from threading import Event, Thread
 
 from sqlalchemy.exc import OperationalError, SQLAlchemyError
 
+from dicom_node.errors import Refused, Unreachable, UserError
 from dicom_node.ledger import jobs
 from dicom_node.ledger.jobs import Lease, LeaseLost
 from dicom_node.ledger.tables import JobKind
 from dicom_node.node import Node
-from dicom_node.pacs import Unreachable
+from dicom_node.work.committing import ask_commitment, confirm_commitment
 from dicom_node.work.delivering import deliver
 from dicom_node.work.examining import examine_instance, give_up_examining
+from dicom_node.work.publishing import publish, publish_report_only
 from dicom_node.work.reporting import give_up_reporting, report_study
+from dicom_node.work.retaining import retain
+from dicom_node.work.searching import search
 
 log = logging.getLogger(__name__)
 
@@ -38,7 +42,12 @@ class _Job:
 JOBS: dict[JobKind, _Job] = {
     "examine": _Job(examine_instance, give_up_examining, 300),
     "report": _Job(report_study, give_up_reporting, 1800),
+    "search": _Job(search, search, 1800),
+    "publish": _Job(publish, publish_report_only, 1800),
     "deliver": _Job(deliver, deliver, 1800),
+    "commit": _Job(ask_commitment, ask_commitment, 300),
+    "confirm": _Job(confirm_commitment, confirm_commitment, 1800),
+    "retain": _Job(retain, retain, 1800),
 }
 
 
@@ -52,14 +61,15 @@ def run_job(node: Node, kind: JobKind, subject: int) -> None:
         with _kept_alive(node, lease, job.time_limit):
             (job.run if lease.attempt <= MOST_ATTEMPTS else job.give_up)(node, lease)
     except LeaseLost:
-        log.warning("Job %s %d went to another worker", kind, subject)
+        log.warning("A job went to another worker", extra={"job": kind, "subject": subject})
     except Exception as error:
         _retry_later(node, lease, error)
 
 
 def _retry_later(node: Node, lease: Lease, error: Exception) -> None:
-    message = str(error) if isinstance(error, Unreachable | OSError) else type(error).__name__
-    log.error("Job %s %d failed: %s", lease.kind, lease.subject, message, exc_info=not isinstance(error, Unreachable))
+    named = isinstance(error, Refused | Unreachable | UserError | OSError)
+    message = str(error) if named else type(error).__name__
+    log.error("A job failed: %s", message, extra={"job": lease.kind, "subject": lease.subject}, exc_info=not named)
     # A full disk or a lost database says nothing about the photograph, so it uses up no attempt.
     blameless = isinstance(error, OperationalError) or getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT)
     wait = _LONGEST_WAIT / 2 if blameless else jobs.back_off(lease.attempt - 1, _LONGEST_WAIT)
@@ -74,7 +84,7 @@ def _kept_alive(node: Node, lease: Lease, time_limit: float) -> Iterator[None]:
     def renew() -> None:
         while not done.wait(min(jobs.LEASE_SECONDS / 6, time_limit)):
             if time.monotonic() > deadline:
-                log.error("Job %s %d hangs, so its worker ends", lease.kind, lease.subject)
+                log.error("A job hangs, so its worker ends", extra={"job": lease.kind, "subject": lease.subject})
                 os._exit(1)  # nothing else stops a stuck decoder
             try:
                 with node.ledger.writing() as session:

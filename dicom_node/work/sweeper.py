@@ -8,7 +8,7 @@ from celery import Celery
 
 from dicom_node.ledger import jobs
 from dicom_node.node import Node
-from dicom_node.work.broker import QUEUE, task_name
+from dicom_node.work.broker import queue_length, task_name
 
 log = logging.getLogger(__name__)
 
@@ -46,8 +46,7 @@ class Sweeper(Thread):
 
     def _ring(self) -> None:
         with self._app.connection_for_write() as connection:
-            connection.ensure_connection(max_retries=0)
-            room = _MOST_QUEUED - self._app.amqp.queues[QUEUE](connection.default_channel).queue_declare().message_count
+            room = _MOST_QUEUED - queue_length(self._app, connection)
             if room <= 0:
                 return
             with self._node.ledger.writing() as session:

@@ -44,7 +44,7 @@ class Hospital:
             files.append(self.folder / f"{item.SOPInstanceUID}.dcm")
             item.save_as(files[-1], enforce_file_format=True)
         for peer in PACS, NODE:
-            self.run("storescu", "-xy", "-aet", "CAMERA", *peer, *files)
+            self.run("storescu", "-R", "-xy", "-aet", "CAMERA", *peer, *files)
         return {file.stem: picture for file, (_, picture) in zip(files, pictures, strict=True)}
 
     def ask(self, program, study, level, *keys):

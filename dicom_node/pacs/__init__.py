@@ -1,0 +1,1 @@
+"""Talking to the PACS, by DICOM or DICOMweb."""

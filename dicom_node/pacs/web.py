@@ -1,0 +1,93 @@
+"""QIDO-RS, WADO-RS and STOW-RS, as their user."""
+
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from http import HTTPStatus
+from io import BytesIO
+from pathlib import Path
+
+import requests
+from dicomweb_client import DICOMwebClient
+from pydicom import Dataset, dcmread
+from pydicom.datadict import tag_for_keyword
+
+from dicom_node.errors import Refused, Unreachable
+from dicom_node.pacs.association import CONNECT_SECONDS, QUERY_SECONDS, TRANSFER_SECONDS
+from dicom_node.pacs.catalogue import Find, Listed
+from dicom_node.settings import Settings
+
+
+@contextmanager
+def storing(settings: Settings) -> Iterator[Callable[[Path], None]]:
+    with _client(settings, TRANSFER_SECONDS) as client:
+
+        def store(file: Path) -> None:
+            dataset = dcmread(file)
+            with _asking("STOW-RS"):
+                response = client.store_instances([dataset])
+            if response.get("FailedSOPSequence"):
+                raise Refused("the PACS answered STOW-RS, but did not store the object")
+
+        yield store
+
+
+@contextmanager
+def finding(settings: Settings) -> Iterator[Find]:
+    with _client(settings, QUERY_SECONDS) as client:
+
+        def find(level: str, keys: Mapping[str, str], wanted: Sequence[str]) -> list[Dataset]:
+            with _asking("QIDO-RS"):
+                if level == "STUDY":
+                    answers = client.search_for_studies(search_filters=dict(keys), fields=wanted)
+                elif level == "SERIES":
+                    answers = client.search_for_series(keys["StudyInstanceUID"], fields=wanted)
+                else:
+                    series = keys["StudyInstanceUID"], keys["SeriesInstanceUID"]
+                    answers = client.search_for_instances(*series, fields=wanted)
+                tags = {f"{tag_for_keyword(keyword):08X}" for keyword in (*keys, *wanted)}
+                return [Dataset.from_json({tag: answer[tag] for tag in tags & answer.keys()}) for answer in answers]
+
+        yield find
+
+
+def get(settings: Settings, objects: Sequence[Listed], keep: Callable[[bytes], None]) -> None:
+    with _client(settings, TRANSFER_SECONDS) as client:
+        for item in objects:
+            content = BytesIO()
+            with _asking("WADO-RS"):
+                client.retrieve_instance(item.study_uid, item.series_uid, item.uid).save_as(content)
+            keep(content.getvalue())
+
+
+@contextmanager
+def _client(settings: Settings, seconds: float) -> Iterator[DICOMwebClient]:
+    pacs = settings.pacs
+    assert pacs.dicomweb_url
+    with requests.Session() as session:
+        session.trust_env = False  # a proxy meant for the internet must not see patients
+        if pacs.dicomweb_authorization:
+            session.headers["Authorization"] = pacs.dicomweb_authorization.get_secret_value()
+        if pacs.tls and pacs.tls.ca:
+            session.verify = str(pacs.tls.ca)
+        if pacs.tls and pacs.tls.certificate:
+            session.cert = str(pacs.tls.certificate), str(pacs.tls.private_key or pacs.tls.certificate)
+        url, timeout = pacs.dicomweb_url.rstrip("/"), (CONNECT_SECONDS, seconds)
+        client = DICOMwebClient(url, session, permissive_uid=True, timeout=timeout)
+        client.set_http_retry_params(max_attempts=1, retriable_error_codes=())  # the job does the retrying
+        yield client
+
+
+@contextmanager
+def _asking(service: str) -> Iterator[None]:
+    """The library's messages are left out, since they quote a URL with the patient's ID."""
+    try:
+        yield
+    except requests.HTTPError as error:
+        status = error.response.status_code if error.response is not None else 0
+        hint = ": check pacs.dicomweb_authorization" if status in (401, 403) else ""
+        kind = Unreachable if status == HTTPStatus.SERVICE_UNAVAILABLE else Refused
+        raise kind(f"the PACS answered {service} with HTTP {status}{hint}") from None
+    except (ValueError, LookupError, AttributeError):
+        raise Refused(f"the PACS's answer to {service} cannot be read: is pacs.dicomweb_url right?") from None
+    except requests.RequestException as error:
+        raise Unreachable(f"the PACS does not answer {service} ({type(error).__name__})") from None
