@@ -1,18 +1,24 @@
 """`retinode demo`."""
 
+import shlex
+import signal
+import sys
 import tempfile
+import time
+from contextlib import suppress
 from pathlib import Path
 
 from pydicom import dcmread
 from rich.console import Console
 
 from dicom_node.demo import camera, retina
-from dicom_node.demo.installation import installation
+from dicom_node.demo.installation import Installation, installation
 from reports import wording
 from reports.dicom import codes
 from reports.product import new_uid
 from reports.study import Eye, Patient, Study
 
+_USER = "demo"
 _PATIENT = Patient("DEMO-1", name="Simulated^Patient", birth_date="19600101")
 _VISITS: list[tuple[str, str, dict[Eye, list[int]]]] = [
     ("20250310", "2 lesions in the right eye, 3 in the left", {"R": [0, 1], "L": [0, 1, 2]}),
@@ -20,7 +26,10 @@ _VISITS: list[tuple[str, str, dict[Eye, list[int]]]] = [
 ]
 
 
-def run_demo(out: Path, console: Console) -> None:
+def run_demo(out: Path, console: Console, exit_when_done: bool) -> None:
+    """With no terminal there is no one to stop it, so it then exits too."""
+    for ending in signal.SIGTERM, signal.SIGHUP:  # so that the servers stop with it
+        signal.signal(ending, signal.default_int_handler)
     out.mkdir(parents=True, exist_ok=True)
     folder = Path(tempfile.mkdtemp(prefix="demo-", dir=out)).resolve()
     console.print("Starting a node and an archive on this machine.")
@@ -36,9 +45,23 @@ def run_demo(out: Path, console: Console) -> None:
             camera.send(photographs, local.port)
             local.await_delivery(study)
             _print_report(local.archive, study, console)
-    console.print(f"\n{wording.SCOPE} {wording.DISCLAIMER}\n", style="dim")
-    console.print(f"Reports and segmentations, as the archive holds them: {local.archive}", soft_wrap=True)
-    console.print(f"The simulated photographs and the node's log: {folder}", soft_wrap=True)
+        console.print(f"\nMachine results, unverified until a reader signs. {wording.DISCLAIMER}\n", style="dim")
+        console.print(f"The results, as the archive holds them: {local.archive}", soft_wrap=True)
+        console.print(f"The simulated photographs and the node's log: {folder}", soft_wrap=True)
+        _open_console(local, console, stay=not exit_when_done and sys.stdin.isatty() and sys.stdout.isatty())
+
+
+def _open_console(local: Installation, console: Console, stay: bool) -> None:
+    if not stay:
+        command = shlex.join([sys.executable, "-m", "dicom_node", "serve", f"--config={local.folder}/retinode.toml"])
+        console.print(f"\nThe demo now stops. To open its console: {command}", soft_wrap=True)
+    console.print(f"\nConsole:  http://127.0.0.1:{local.console_port}/", style="bold")
+    console.print(f"User:     {_USER}\nPassword: {local.add_user(_USER, 'Demo Reader')}  (for this run only)")
+    if stay:
+        console.print("\nPress Ctrl+C to stop.")
+        with suppress(KeyboardInterrupt):
+            while local.check_alive():
+                time.sleep(1)
 
 
 def _print_report(archive: Path, study: Study, console: Console) -> None:

@@ -1,0 +1,3 @@
+import { watch } from "./server.js";
+
+watch(0, () => location.reload());

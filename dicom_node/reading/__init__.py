@@ -1,0 +1,1 @@
+"""What readers do to studies, apart from how the console shows it."""
