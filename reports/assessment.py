@@ -295,6 +295,12 @@ class Assessment:
         return any(source is None or source.eye in (eye.eye, None) for source in sources)
 
 
+def least_grade(findings: Iterable[Finding]) -> Grade:
+    """The grade that these lesions define, if all are real."""
+    kinds = {finding.kind for finding in findings}
+    return 2 if kinds - {"microaneurysm"} else 1 if kinds else 0
+
+
 def _median(values: Iterable[float | None]) -> float | None:
     known = [value for value in values if value is not None]
     return round(median(known), 2) if known else None

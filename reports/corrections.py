@@ -5,9 +5,9 @@ from dataclasses import asdict, replace
 
 from analysis.findings import RED_LESIONS, Lesion
 from analysis.grading.eye import EyeGrade, evidence_agrees, oedema_risk
-from analysis.grading.risks import Grade, Risks
+from analysis.grading.risks import Risks
 from analysis.lesions.position import position_lesion
-from reports.assessment import Assessment, Cause, EyeAssessment, Finding, Photograph, SetAside, Status
+from reports.assessment import Assessment, Cause, EyeAssessment, Finding, Photograph, SetAside, Status, least_grade
 from reports.outcome import triaged
 from reports.product import derived_uid
 from reports.reading import AddedLesion, BadReading, EyeReading, Reading, Signature, Withdrawal
@@ -159,9 +159,7 @@ def _regraded(eye: EyeAssessment, said: EyeReading, added: Sequence[Finding]) ->
         return None
     grade = eye.grade or _UNGRADED
     # Unless the reader says otherwise, a lesion that they added must not leave the grade below what it defines.
-    least: list[Grade] = [1 if finding.kind == "microaneurysm" else 2 for finding in added]
-    grade = replace(
-        grade, dr_grade=max([grade.dr_grade, *least]), oedema_risk=oedema_risk(eye.findings, eye.macula_seen)
-    )
+    dr_grade = max(grade.dr_grade, least_grade(added))
+    grade = replace(grade, dr_grade=dr_grade, oedema_risk=oedema_risk(eye.findings, eye.macula_seen))
     grade = replace(grade, **stated)
     return replace(grade, evidence_agrees=not eye.searched_for or evidence_agrees(grade.dr_grade, eye.findings))

@@ -1,11 +1,13 @@
 """The report's sentences, written once for every document."""
 
+from collections import defaultdict
+
 from analysis.change.findings import Shift
 from analysis.findings import LESION_KINDS
 from analysis.grading.eye import EyeGrade
 from analysis.grading.triage import TABLE, Reason, triage
 from reports import wording
-from reports.assessment import Assessment, Cupping, EyeAssessment, Photograph, SetAside
+from reports.assessment import Assessment, Cupping, EyeAssessment, Photograph, SetAside, least_grade
 from reports.revision import Revision
 from reports.study import Source
 from reports.wording import EYES, LESIONS, counted, day
@@ -26,7 +28,7 @@ def sections(assessment: Assessment) -> dict[str, list[str]]:
             *(f"{EYES[eye.eye]}: {_describe_findings(eye)}" for eye in gradable),
             *describe_asymmetry(assessment),
         ],
-        "Comparison": [f"{EYES[eye.eye]}: {describe_comparison(assessment, eye)}" for eye in gradable],
+        "Comparison": _by_eye({EYES[eye.eye]: describe_comparison(assessment, eye) for eye in gradable}),
         "Technique and quality": technique(assessment),
         "Not assessed": not_assessed(assessment),
     }
@@ -78,14 +80,12 @@ def alerts(assessment: Assessment) -> list[str]:
 
 
 def reasons(assessment: Assessment) -> list[str]:
-    """Each reason once, with the eyes that give it."""
-    names = {"R": "right eye", "L": "left eye", "undetermined": "undetermined eye"}
-    described = []
-    for reason in dict.fromkeys(cause.reason for cause in assessment.causes):
-        eyes = [names[cause.eye] for cause in assessment.causes if cause.reason == reason and cause.eye]
-        where = " and ".join(eyes).replace("right eye and left eye", "both eyes")
-        described.append(f"{where}: {wording.REASONS[reason]}" if where else wording.REASONS[reason])
-    return [reason[0].upper() + reason[1:] for reason in described]
+    """A sentence for each eye and for the study as a whole, the most pressing first."""
+    grouped = defaultdict(list)
+    for cause in assessment.causes:
+        subject = cause.eye and EYES[None if cause.eye == "undetermined" else cause.eye]
+        grouped[subject or "This study"].append(wording.REASONS[cause.reason])
+    return _by_eye({subject: f"{'; '.join(words)}." for subject, words in grouped.items()})
 
 
 def recommendation(assessment: Assessment) -> list[str]:
@@ -107,7 +107,7 @@ def recommendation(assessment: Assessment) -> list[str]:
 
 
 def not_assessed(assessment: Assessment) -> list[str]:
-    gaps = []
+    gaps = {}
     for eye in assessment.eyes:
         missing = ["everything"]
         if eye.gradable:
@@ -120,8 +120,8 @@ def not_assessed(assessment: Assessment) -> list[str]:
             }
             missing = [part for part, is_missing in parts.items() if is_missing]
         if missing:
-            gaps.append(f"{EYES[eye.eye]}: {'; '.join(missing)}.")
-    return [*gaps, f"{_NEVER_ASSESSED} {_NOT_LOCATED}"]
+            gaps[EYES[eye.eye]] = f"{'; '.join(missing)}."
+    return [*_by_eye(gaps), f"{_NEVER_ASSESSED} {_NOT_LOCATED}"]
 
 
 def technique(assessment: Assessment) -> list[str]:
@@ -167,13 +167,15 @@ def eye_facts(eye: EyeAssessment) -> dict[str, str]:
     facts = {"Retinopathy": "NOT GRADED"}
     if grade := eye.grade:
         facts = {"Retinopathy": describe_grade(grade) + _machine_note(eye, grade)}
-        levels = {"Vision-threatening": grade.vision_threatening, "Yes": grade.referable, "No": True}
+        levels = {"Yes, vision-threatening": grade.vision_threatening, "Yes": grade.referable, "No": True}
         level = next(name for name, holds in levels.items() if holds)
         facts["Referable retinopathy"] = "NOT ASSESSED" if level == "No" and grade.oedema_risk is None else level
         facts["Oedema risk"] = wording.OEDEMA_RISKS[grade.oedema_risk]
     if kinds := [kind for kind in LESION_KINDS if kind in eye.searched_for or eye.count(kind)]:
         found = [counted(eye.count(kind), LESIONS[kind]) for kind in kinds if eye.count(kind)]
         facts["Lesions"] = ", ".join(found) or "None detected"
+        if grade and grade.evidence_agrees and grade.dr_grade < least_grade(eye.findings):
+            facts["Lesions"] += " (too few to raise the grade)"
     if cupping := eye.cupping:
         facts |= _cupping_facts(cupping)
     if grade:
@@ -195,7 +197,7 @@ def describe_grade(grade: EyeGrade) -> str:
 
 def describe_asymmetry(assessment: Assessment) -> list[str]:
     difference = assessment.cdr_asymmetry
-    return [] if difference is None else [f"The vertical cup-to-disc ratios differ by {abs(difference):.2f}."]
+    return [] if difference is None else [f"Vertical cup-to-disc asymmetry between the eyes: {abs(difference):.2f}."]
 
 
 def name_of(assessment: Assessment, source: Source) -> str:
@@ -233,17 +235,17 @@ def describe_set_aside(assessment: Assessment, item: SetAside) -> str:
     return f"{subject} NOT ANALYSED: {wording.PROBLEMS[item.problem]}."
 
 
-def describe_comparison(assessment: Assessment, eye: EyeAssessment) -> str:
+def comparison(assessment: Assessment, eye: EyeAssessment) -> list[str]:
     prior = f" with the visit of {day(eye.prior.study.taken_at)}" if eye.prior else ""
     if eye.prior and not eye.prior.study.taken_at:
         prior = " with an undated prior"
     progression = eye.comparison
     if isinstance(progression, str):
-        return f"Not compared{prior}: {wording.NOT_COMPARED[progression]}."
+        return [f"Not compared{prior}: {wording.NOT_COMPARED[progression]}."]
     sentences = [
-        f"Compared{prior} over {progression.compared_share:.0%} of the photographed retina. "
+        f"Compared{prior} over {progression.compared_share:.0%} of the photographed retina.",
         f"Red lesions: {eye.count('new')} new, {eye.count('resolved')} resolved, "
-        f"{eye.count('persistent')} persistent, {eye.count('not_assessable')} not assessable."
+        f"{eye.count('persistent')} persistent, {eye.count('not_assessable')} not assessable.",
     ]
     if assessment.search_unfinished:
         sentences.append("The PACS may hold a later prior, which could not be fetched.")
@@ -262,19 +264,31 @@ def describe_comparison(assessment: Assessment, eye: EyeAssessment) -> str:
     if len(eye.trend) > 2:
         visits = ", ".join(f"{point.red_lesions} ({day(point.taken_at)})" for point in eye.trend)
         sentences.append(f"Red lesions by visit: {visits}.")
-    return " ".join(sentences)
+    return sentences
+
+
+def describe_comparison(assessment: Assessment, eye: EyeAssessment) -> str:
+    return " ".join(comparison(assessment, eye))
 
 
 def direction(shift: Shift) -> str:
     return ("larger" if shift.difference > 0 else "smaller") if shift.is_real else "unchanged"
 
 
+def _by_eye(lines: dict[str, str]) -> list[str]:
+    """What holds for both eyes is said once."""
+    right, left = EYES["R"], EYES["L"]
+    if right in lines and lines[right] == lines.get(left):
+        lines = {"Both eyes" if name == right else name: line for name, line in lines.items() if name != left}
+    return [f"{name}: {line}" for name, line in lines.items()]
+
+
 def _verdict(assessment: Assessment) -> str:
     reading, listed = assessment.reading, reasons(assessment)
     if reading and reading.outcome and reading.outcome != triage([cause.reason for cause in assessment.causes]):
-        listed.insert(0, "The reader chose this outcome")
-    listed = listed or ["No referable disease detected in what was assessed"]
-    return ". ".join([wording.OUTCOMES[assessment.outcome], *listed]) + "."
+        listed.insert(0, "The reader chose this outcome.")
+    listed = listed or ["No referable disease detected in what was assessed."]
+    return " ".join([f"{wording.OUTCOMES[assessment.outcome]}.", *listed])
 
 
 def _describe_findings(eye: EyeAssessment) -> str:
@@ -294,7 +308,7 @@ def _cupping_facts(cupping: Cupping) -> dict[str, str]:
     facts = {"Cup-to-disc ratio": ", ".join(f"{r:.2f} {name}" for name, r in ratios.items() if r is not None)}
     if rim := cupping.rim:
         widths = ", ".join(f"{side[0].upper()} {width:.2f}" for side, width in vars(rim).items())
-        facts["Rim, in disc diameters"] = f"{widths}; ISNT {'met' if cupping.follows_isnt else 'not met'}"
+        facts["Rim to disc ratio"] = f"{widths}; ISNT {'met' if cupping.follows_isnt else 'not met'}"
     return facts
 
 

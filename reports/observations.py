@@ -30,7 +30,8 @@ def outcome(assessment: Assessment) -> Code:
 
 
 def reasons(assessment: Assessment) -> list[Code]:
-    return [codes.named(reason) for reason in dict.fromkeys(cause.reason for cause in assessment.causes)]
+    distinct = dict.fromkeys(cause.reason for cause in assessment.causes)
+    return [codes.named(reason, wording.REASONS[reason].split(", a ")[0]) for reason in distinct]
 
 
 def flag(assessment: Assessment) -> Flag | None:

@@ -131,14 +131,14 @@ def _qualifiers(assessment: Assessment) -> list[str]:
         return ["CHECK PATIENT AND EYE"]
     if not any(eye.photographs or eye.grade for eye in assessment.eyes):
         return ["NOT ANALYSED"]
-    qualifiers = []
+    qualifiers = ["NEW LESIONS"] if assessment.count("new") else []
     if assessment.outcome == "retake":
         qualifiers += [] if any(eye.gradable for eye in assessment.eyes) else ["UNGRADABLE"]
     elif assessment.has_cause("analysis_failed", *TABLE["retake"]):
         qualifiers.append("incomplete")
     elif not all(eye.grade for eye in assessment.eyes[:2]):
         qualifiers.append("one eye")
-    return qualifiers + (["NEW LESIONS"] if assessment.count("new") else [])
+    return qualifiers
 
 
 def one_line(text: str) -> str:

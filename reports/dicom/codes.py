@@ -21,9 +21,9 @@ def private(value: str, meaning: str) -> Code:
     return Code(value, PRIVATE_SCHEME, meaning)
 
 
-def named(value: str) -> Code:
+def named(value: str, meaning: str = "") -> Code:
     """The private code for one of the assessment's own terms, such as `little_overlap`."""
-    return private(_SHORT_VALUES.get(value, value), value.replace("_", " ").capitalize())
+    return private(_SHORT_VALUES.get(value, value), (meaning or value.replace("_", " ")).capitalize())
 
 
 FUNDUS_PHOTOGRAPHY = Code("20067007", "SCT", "Fundus photography")

@@ -45,6 +45,7 @@ def pdf_report(assessment: Assessment, photo_of: PhotoOf, revision: Revision) ->
         "findings": _findings(assessment),
         "asymmetry": narrative.describe_asymmetry(assessment),
         "comparison": sections.get("Comparison", []),
+        "compared": any(eye.progression for eye in eyes),
         **_changes(assessment, photo_of),
         "technique": _technique(assessment) if eyes else [],
         "not_assessed": sections.get("Not assessed", []),
@@ -65,7 +66,7 @@ def _order(study: Study) -> dict[str, str]:
         "Examination": study.description or "Fundus photography",
     }
     # A header can hold far more than DICOM allows, and the footer repeats it on every page.
-    return {label: wording.clipped(value, 200) or "Not stated" for label, value in stated.items()}
+    return {label: wording.clipped(wording.one_line(value), 200) or "Not stated" for label, value in stated.items()}
 
 
 def _eye(assessment: Assessment, eye: EyeAssessment, photo_of: PhotoOf) -> dict[str, Any]:
@@ -87,6 +88,7 @@ def _eye(assessment: Assessment, eye: EyeAssessment, photo_of: PhotoOf) -> dict[
         "pictures": pictures,
         "note": f"{wording.counted(elsewhere, 'more lesion')} in other fields" if elsewhere else "",
         "absence": "" if pictures else narrative.why_ungraded(assessment, eye),
+        "comparison": narrative.comparison(assessment, eye) if eye.gradable else ["Not compared."],
         "trend": trend if len(trend) > 1 else [],
     }
 
@@ -130,8 +132,7 @@ def _close_up(eye: EyeAssessment, finding: Finding, photo_of: PhotoOf) -> dict[s
 def _technique(assessment: Assessment) -> list[str]:
     """A count for each eye, and then only what went wrong."""
     counts = [
-        f"{wording.EYES[eye.eye]}: {wording.counted(len(eye.photographs), 'colour photograph')}, "
-        f"{sum(item.gradable for item in eye.photographs)} gradable."
+        f"{wording.EYES[eye.eye].lower()}, {sum(item.gradable for item in eye.photographs)} of {len(eye.photographs)}"
         for eye in assessment.eyes
         if eye.photographs
     ]
@@ -144,4 +145,4 @@ def _technique(assessment: Assessment) -> list[str]:
     ]
     if len(notes) > _MOST_NOTES:
         notes[_MOST_NOTES - 1 :] = [f"The Structured Report lists {len(notes) - _MOST_NOTES + 1} more."]
-    return [*([" ".join(counts)] if counts else []), *notes]
+    return [*([f"Gradable colour fundus photographs: {'; '.join(counts)}."] if counts else []), *notes]

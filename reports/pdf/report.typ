@@ -13,7 +13,7 @@
 
 #let small(body) = text(7pt, fill: muted, body)
 #let picture(svg, ..size) = image(bytes(svg), format: "svg", ..size)
-#let is-eye(label) = data.eyes.any(eye => eye.name == label)
+#let is-eye(label) = label == "Both eyes" or data.eyes.any(eye => eye.name == label)
 #let paragraphs(lines) = for line in lines {
   let (label, ..rest) = line.split(": ")
   par(if is-eye(label) and rest.len() > 0 { strong(label + ": ") + rest.join(": ") } else { line })
@@ -23,7 +23,7 @@
 
 #let (year, month, day) = data.issued_at
 #set document(title: data.title, date: datetime(year: year, month: month, day: day))
-#set text(font: "DejaVu Sans", size: 8.3pt, fill: ink, lang: "en")
+#set text(font: json(bytes(sys.inputs.families)), fallback: false, size: 8.3pt, fill: ink, lang: "en")
 #set par(leading: 0.5em, spacing: 0.75em)
 #show heading: it => block(above: 3.6mm, below: 1.8mm, sticky: true, text(9.5pt, it.body))
 #set page(paper: "a4", margin: (x: 15mm, top: 12mm, bottom: 19mm), footer-descent: 3mm, footer: context small({
@@ -70,10 +70,10 @@
 #if data.eyes.any(eye => eye.pictures.len() > 0) {
   heading("Findings")
   block(breakable: false, {
-    by-eye(eye => block(width: 100%, height: 82mm, fill: if eye.absence == "" { black } else { luma(240) }, {
+    by-eye(eye => block(width: 100%, height: 78mm, fill: if eye.absence == "" { black } else { luma(240) }, {
       if eye.absence == "" {
         let main = eye.pictures.first()
-        place(center + horizon, picture(main.picture, width: 100%, height: 77mm, fit: "contain"))
+        place(center + horizon, picture(main.picture, width: 100%, height: 74mm, fit: "contain"))
         set text(6.5pt, fill: white)
         place(bottom + left, pad(1.6mm, main.caption.replace(", ", "\n")))
         place(bottom + right, pad(1.6mm, box(width: 20mm, eye.note)))
@@ -92,12 +92,13 @@
 }
 #if data.findings.len() > 0 {
   table(
-    columns: (35mm, ..(1fr,) * data.eyes.len()), stroke: (_, _) => (bottom: rule), inset: (left: 0mm, right: 3mm, y: 1.35mm),
+    columns: (36mm, ..(1fr,) * data.eyes.len()), stroke: (_, _) => (bottom: rule), inset: (left: 0mm, right: 3mm, y: 1.25mm),
     table.header([], ..data.eyes.map(eye => strong(eye.name))),
     ..data.findings.map(((label, ..facts)) => (
       text(fill: muted, label),
       ..facts.map(fact => {
-        show regex("SUSPECTED|NOT ASSESSED|NOT GRADED|Vision-threatening|^Yes$"): strong
+        show regex("SUSPECTED|NOT ASSESSED|NOT GRADED|^Yes.*"): strong
+        show regex("\\(ICDR \\d\\)"): box
         if fact == "Not assessed" { text(fill: muted, fact) } else { fact }
       }),
     )).flatten(),
@@ -112,8 +113,7 @@
   })))
 }
 
-#section("Comparison", data.comparison)
-#if data.close_ups_note != "" {
+#let close-ups = if data.close_ups_note != "" {
   block(above: 3mm, below: 2mm, grid(columns: (1fr,) * 4, gutter: 3mm, ..data.close_ups.map(item => block(breakable: false, {
     grid(
       columns: (1fr, 1fr), column-gutter: 0.5mm, row-gutter: 1mm,
@@ -124,6 +124,17 @@
   }))))
   par(small(data.close_ups_note + if data.close_ups.len() > 0 { " The light is evened and the contrast raised." }))
 }
+
+#if data.compared {
+  block(breakable: false, {
+    heading("Comparison")
+    by-eye(eye => {
+      par(strong(eye.name))
+      for line in eye.comparison { par(line) }
+    })
+    close-ups
+  })
+} else { section("Comparison", data.comparison) }
 
 #if data.eyes.any(eye => eye.trend.len() > 0) {
   let most = calc.max(1, ..data.eyes.map(eye => eye.trend.map(visit => visit.red)).flatten())

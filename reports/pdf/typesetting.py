@@ -9,6 +9,7 @@ from base64 import b64encode
 from datetime import datetime
 from functools import cache, lru_cache
 from importlib.resources import files
+from pathlib import Path
 from typing import Any
 
 import cv2
@@ -23,7 +24,7 @@ _JPEG = [
     cv2.IMWRITE_JPEG_SAMPLING_FACTOR,
     cv2.IMWRITE_JPEG_SAMPLING_FACTOR_444,  # thin coloured marks need it
 ]
-_PROBE = b'#set text(font: "DejaVu Sans")\n#sys.inputs.content'
+_PROBE = b"#set text(font: json(bytes(sys.inputs.families)), fallback: false)\n#sys.inputs.content"
 
 
 def typeset(content: dict[str, Any], issued_at: datetime) -> bytes:
@@ -31,7 +32,8 @@ def typeset(content: dict[str, Any], issued_at: datetime) -> bytes:
     text = json.dumps(content, ensure_ascii=False)
     if lacking := {ord(c): f"[U+{ord(c):04X}]" for c in set(text) if not c.isascii() and not _is_printable(c)}:
         text = json.dumps(content | {"fonts_lacking": True}, ensure_ascii=False).translate(lacking)
-    return _compile(files(__package__).joinpath("report.typ").read_bytes(), text, int(issued_at.timestamp()))
+    layout = files(__package__).joinpath("report.typ").read_bytes()
+    return typst.compile(layout, font_paths=_fonts(), sys_inputs=_inputs(text), timestamp=int(issued_at.timestamp()))
 
 
 def embedded(picture: Image) -> str:
@@ -45,17 +47,25 @@ def embedded(picture: Image) -> str:
 @lru_cache(maxsize=10_000)
 def _is_printable(character: str) -> bool:
     try:
-        _compile(_PROBE, character, 0)
+        typst.compile(_PROBE, font_paths=_fonts(), sys_inputs=_inputs(character), pdf_standards="a-2b", timestamp=0)
     except typst.TypstError:  # PDF/A forbids a missing glyph
         return False
     return True
 
 
-def _compile(source: bytes, content: str, timestamp: int) -> bytes:
-    inputs = {"content": content}
-    return typst.compile(source, font_paths=_fonts(), sys_inputs=inputs, pdf_standards="a-2b", timestamp=timestamp)
+def _inputs(content: str) -> dict[str, str]:
+    return {"content": content, "families": _families()}
 
 
 @cache
 def _fonts() -> typst.Fonts:
     return typst.Fonts(include_embedded_fonts=False, font_paths=[fonts.FOLDER])
+
+
+@cache
+def _families() -> str:
+    """The order in which fonts are tried. Left to itself, Typst takes Matplotlib's font of placeholder boxes."""
+    preferred = "Noto Sans CJK", "Noto Sans", ""
+    usable = sorted({font.family for font in _fonts().fonts() if Path(font.path or "").parent != fonts.FOLDER})
+    ordered = (family for prefix in preferred for family in usable if family.startswith(prefix))
+    return json.dumps(list(dict.fromkeys(["DejaVu Sans", *ordered])))

@@ -44,5 +44,5 @@ def before_and_after(eye: EyeAssessment, finding: Finding, photo_of: PhotoOf, si
     )
     mark = MARKS[mark_of(finding)]
     for picture in before, after:
-        draw(picture, strokes(mark.shape, np.full(2, (size - 1) / 2), 0.22 * size), mark.colour, max(1, size // 120))
+        draw(picture, strokes(mark.shape, np.full(2, (size - 1) / 2), 0.22 * size), mark, max(1, size // 100))
     return before, after

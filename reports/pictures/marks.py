@@ -19,10 +19,12 @@ class Mark:
     label: str
     shape: Shape
     colour: Colour
+    edge: Colour = (20, 0, 0)
+    """Without it, red and yellow would vanish on a fundus."""
 
 
 MARKS = {
-    "new": Mark("New", "square", (255, 30, 30)),
+    "new": Mark("New", "square", (235, 0, 0), edge=(255, 255, 255)),
     "persistent": Mark("Persistent", "circle", (60, 240, 90)),
     "resolved": Mark("Resolved", "diamond", (255, 235, 0)),
     "not_assessable": Mark("Change not assessable", "triangle", (120, 225, 255)),
@@ -30,7 +32,7 @@ MARKS = {
     "haemorrhage": Mark("Haemorrhage", "triangle", (150, 160, 255)),
     "hard_exudate": Mark("Hard exudate", "outline", (240, 90, 255)),
     "cotton_wool_spot": Mark("Cotton-wool spot", "hexagon", (255, 255, 255)),
-    "disc": Mark("Disc and cup", "outline", (40, 130, 255)),
+    "disc": Mark("Disc and cup", "circle", (40, 130, 255)),
     "fovea": Mark("Fovea", "cross", (255, 255, 255)),
 }
 
@@ -58,15 +60,14 @@ def strokes(shape: Shape, centre: Points, radius: float) -> list[Points]:
     return [centre + (radius * reaches * np.array([np.cos(angles), np.sin(angles)])).T]
 
 
-def draw(picture: Image, lines: list[Points], colour: Colour, width: int) -> None:
-    """With a dark edge, without which red and yellow would vanish on a fundus."""
+def draw(picture: Image, lines: list[Points], mark: Mark, width: int) -> None:
     fixed = [np.round(line * 2**_FRACTION_BITS).astype(np.int32) for line in lines]
-    for shade, thickness in ((20, 0, 0), width + 2), (colour, width):
+    for shade, thickness in (mark.edge, width + 2), (mark.colour, width):
         cv2.polylines(picture, fixed, True, shade, thickness, cv2.LINE_AA, _FRACTION_BITS)
 
 
 def symbol(name: str, size: int) -> Image:
     """One mark on black, for a legend."""
     picture, mark = np.zeros((size, size, 3), np.uint8), MARKS[name]
-    draw(picture, strokes(mark.shape, np.full(2, (size - 1) / 2), 0.28 * size), mark.colour, max(2, size // 14))
+    draw(picture, strokes(mark.shape, np.full(2, (size - 1) / 2), 0.28 * size), mark, max(2, size // 14))
     return picture

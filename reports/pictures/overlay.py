@@ -14,7 +14,7 @@ from reports.pictures.masks import corrected_photo
 
 MOST_KEY_PHOTOGRAPHS = 4
 
-_MARK_RADIUS = 0.012  # field diameters
+_MARK_RADIUS = 0.014  # field diameters
 _CLEARANCE = 5  # working pixels between a lesion and its mark
 
 
@@ -69,7 +69,7 @@ def draw_overlay(eye: EyeAssessment, photograph: Photograph, photo: Photo, size:
     picture = cv2.resize(photo.pixels, (size, size), interpolation=shrink)
     for name in reversed(MARKS):  # what is new goes on top
         scaled = [(line + 0.5) * size / WORKING_SIZE - 0.5 for line in lines[name]]
-        draw(picture, scaled, MARKS[name].colour, max(1, round(size / 520)) + (name == "new"))
+        draw(picture, scaled, MARKS[name], max(1, round(size / 520)))
     return picture
 
 
