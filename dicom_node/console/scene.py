@@ -17,6 +17,7 @@ MARKS = {
     name: {
         "label": mark.label,
         "colour": "#" + bytes(mark.colour).hex(),
+        "edge": "#fffc" if name == "new" else "#000a",  # red needs a light one on a red retina
         "outline": [line.round(3).tolist() for line in marks.strokes(mark.shape, np.zeros(2), 1)],
     }
     for name, mark in (marks.MARKS | {"rejected": marks.Mark("Rejected", "circle", (150, 150, 150))}).items()

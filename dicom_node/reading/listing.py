@@ -19,7 +19,6 @@ from dicom_node.reading.worklist import NO_OUTCOME
 List = Literal["unread", "troubled", "held", "signed", "all"]
 PAGE = 25
 MOST_COUNTED = 100
-MOST_FOUND = PAGE
 _EXPORT_BATCH = 1000
 
 _MEMBERS: dict[List, ColumnElement[bool]] = {
@@ -84,11 +83,11 @@ def batches(ledger: Ledger, selection: Selection) -> Iterator[Sequence[WorklistR
 
 
 def found(session: Session, text: str) -> tuple[list[WorklistRow], bool]:
-    """The matching studies, unread ones first by urgency and then the latest, and whether more match."""
-    ids = search.matching(session, text, MOST_FOUND + 1)
-    matches = session.scalars(select(WorklistRow).where(WorklistRow.id.in_(ids[:MOST_FOUND])))
+    """The matching studies, unread ones first by urgency and then the latest, and whether more may match."""
+    ids, more = search.matching(session, text, PAGE)
+    matches = session.scalars(select(WorklistRow).where(WorklistRow.id.in_(ids)))
     ordered = sorted(matches, key=lambda r: (0, r.urgency, r.rank, r.id) if r.unread else (1, -r.received_at))
-    return ordered, len(ids) > MOST_FOUND
+    return ordered, more
 
 
 def next_to_read(session: Session) -> int | None:

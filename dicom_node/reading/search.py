@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from sqlalchemy import ColumnElement, delete, exists, func, select
-from sqlalchemy.orm import Session, aliased
+from sqlalchemy import ColumnElement, Select, delete, exists, func, select
+from sqlalchemy.orm import Session
 
 from dicom_node.ledger.console_tables import SearchTermRow
 from dicom_node.ledger.tables import StudyRow
@@ -12,13 +12,14 @@ from reports.study import Patient
 
 _MOST_WORDS = 6
 _LONGEST_WORD = 64
-_COMMON = 300  # studies; past it, one word is as poor a start as another
+_MOST_TRIED = 2000  # studies that have the rarest word
+_GAPS = re.compile(r"[\^=,\s]")
 
 
 def terms_of(patient: Patient, accession_number: str) -> set[str]:
     """Each whole value and each of its parts, so that "O'Neil-Ray" is found by "oneil" and by "ray"."""
-    values = *re.split(r"[\^=\s]", patient.name), patient.id, patient.birth_date, accession_number
-    parts = (part for value in values for part in (value, *re.split(r"[\W_]", value)))
+    values = patient.name, patient.id, patient.birth_date, accession_number
+    parts = (part for value in values for part in (value, *_GAPS.split(value), *re.split(r"[\W_]", value)))
     return {term for part in parts if (term := _term(part))}
 
 
@@ -29,23 +30,19 @@ def index(session: Session, study: StudyRow) -> None:
         session.add_all(SearchTermRow(study_id=study.id, term=term) for term in terms)
 
 
-def matching(session: Session, text: str, most: int) -> list[int]:
-    """Studies in which every word of `text` begins some word: at most `most`, exact matches first."""
-    words = [term for word in re.split(r"[\^=,\s]", text) if (term := _term(word))][:_MOST_WORDS]
+def matching(session: Session, text: str, most: int) -> tuple[list[int], bool]:
+    """Up to `most` studies in which each word of `text` begins some word, exact ones first; and whether more may."""
+    words = [term for word in _GAPS.split(text) if (term := _term(word))][:_MOST_WORDS]
     if not words:
-        return []
-    rarest, *others = sorted(words, key=lambda word: _count(session, word)) if words[1:] else words
-    query = select(SearchTermRow.study_id).where(_begins(SearchTermRow, rarest))
+        return [], False
+    counts = {word: _count(session, word) for word in words}
+    rarest, *others = sorted(counts, key=counts.__getitem__)
+    tried = _beginning(rarest).subquery()
+    query = select(tried.c.study_id).distinct().limit(most + 1)
     for word in others:
-        other = aliased(SearchTermRow)
-        query = query.where(exists().where(other.study_id == SearchTermRow.study_id, _begins(other, word)))
-    found: dict[int, None] = {}
-    with session.scalars(query.order_by(SearchTermRow.term).execution_options(yield_per=most)) as studies:
-        for study_id in studies:
-            found[study_id] = None
-            if len(found) == most:
-                break
-    return list(found)
+        query = query.where(exists().where(SearchTermRow.study_id == tried.c.study_id, _begins(word)))
+    found = list(session.scalars(query))
+    return found[:most], len(found) > most or counts[rarest] == _MOST_TRIED
 
 
 def _term(word: str) -> str:
@@ -54,10 +51,13 @@ def _term(word: str) -> str:
     return letters[:_LONGEST_WORD].encode().hex()
 
 
-def _begins(row: type[SearchTermRow], term: str) -> ColumnElement[bool]:
-    return row.term.between(term, f"{term}ff")  # no UTF-8 holds that byte
+def _begins(term: str) -> ColumnElement[bool]:
+    return SearchTermRow.term.between(term, f"{term}ff")  # no UTF-8 holds that byte
+
+
+def _beginning(term: str) -> Select[int]:
+    return select(SearchTermRow.study_id).where(_begins(term)).order_by(SearchTermRow.term).limit(_MOST_TRIED)
 
 
 def _count(session: Session, term: str) -> int:
-    some = select(SearchTermRow.term).where(_begins(SearchTermRow, term)).limit(_COMMON)
-    return session.scalar(select(func.count()).select_from(some.subquery())) or 0
+    return session.scalar(select(func.count()).select_from(_beginning(term).subquery())) or 0

@@ -22,7 +22,7 @@ from tests.support import visits
 
 PASSWORD = "correct horse battery"
 USERS = {"rita": ["reader"], "ravi": ["reader"], "ada": ["administrator"]}
-HOSTILE = replace(visits.PATIENT, id="@SUM(A1)", name="=1+1</script><img src=x onerror=alert(1)>^'\"{{7*7}};-2")
+HOSTILE = replace(visits.PATIENT, id="=A1<img src=x onerror=alert(1)>", name="+1+1</script><marquee>^'\"{{7*7}};-2")
 PRIOR, PROGRESSING, UNGRADABLE = 1, 2, 3
 """The studies that `Office.fill` makes."""
 

@@ -42,6 +42,7 @@ def preview(caller: Reader, study_id: Number, seen: Number) -> Response:
         "lesions": scene.lesions(read),
         "impression": narrative.editable_impression(read),
         "grades": [eye.grade for eye in read.eyes],
+        "comparisons": [narrative.describe_comparison(read, eye) for eye in read.eyes],
         "obstacle": signing.why_unsignable(read),
     }
     return Response(msgspec.json.encode(answer), media_type="application/json")

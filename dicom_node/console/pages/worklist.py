@@ -49,7 +49,7 @@ def search(request: Request, caller: Visitor) -> Response:
 
 
 @router.get("/search")
-def search_again() -> Response:
+def search_again(caller: Visitor) -> Response:
     return see_other("/")
 
 

@@ -47,14 +47,14 @@ export function throughGrid({ square, rows }, spot) {
   return { x, y };
 }
 
-export function drawMark(context, { outline, colour }, x, y, radius, width) {
+export function drawMark(context, { outline, colour, edge }, x, y, radius, width) {
   context.beginPath();
   for (const stroke of outline) {
     stroke.forEach(([dx, dy], index) => context[index ? "lineTo" : "moveTo"](x + dx * radius, y + dy * radius));
     context.closePath();
   }
   context.lineCap = context.lineJoin = "round";
-  for (const [style, extra] of [["#000a", 2], [colour, 0]]) { // a dark edge keeps red visible on a red retina
+  for (const [style, extra] of [[edge, 2], [colour, 0]]) {
     context.strokeStyle = style;
     context.lineWidth = width + extra;
     context.stroke();

@@ -132,7 +132,7 @@ export class Reading {
     }));
   }
 
-  #show({ html, lesions, impression, grades }) {
+  #show({ html, lesions, impression, grades, comparisons }) {
     const fresh = new DOMParser().parseFromString(html, "text/html");
     for (const part of [...fresh.body.children]) byId(part.id).replaceWith(part);
     this.#generated = impression;
@@ -142,6 +142,7 @@ export class Reading {
     this.#showGrades(grades);
     this.#report("");
     this.scene.lesions = lesions;
+    comparisons.forEach((text, index) => (this.scene.groups[index].comparison = text));
     this.changed();
   }
 
@@ -167,6 +168,11 @@ export class Reading {
         this.#report(error.message);
       }
     };
+    const unseen = this.scene.groups.flatMap(({ label, fields }) => {
+      const count = fields.filter((field) => !field.seen).length;
+      return count ? [`${label}, ${count} of ${fields.length}`] : [];
+    });
+    Object.assign(byId("unseen"), { textContent: `Photographs that you have not opened: ${unseen.join("; ")}.`, hidden: !unseen.length });
     dialog.showModal();
   }
 }

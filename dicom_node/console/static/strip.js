@@ -3,6 +3,7 @@
 import { picture, within } from "./pictures.js";
 
 const SIDE = 160;
+const GAP = 3;
 const SPAN = 0.055; // of the field's diameter
 
 export class Strip {
@@ -44,7 +45,7 @@ export class Strip {
 
   #add(lesion) {
     const [tile, canvas, label] = ["button", "canvas", "span"].map((tag) => document.createElement(tag));
-    Object.assign(canvas, { width: (this.scene.groups[lesion.group].compared ? 2 : 1) * SIDE, height: SIDE });
+    Object.assign(canvas, { width: 2 * SIDE, height: SIDE });
     canvas.className = "photograph";
     tile.tabIndex = -1; // the arrow keys step through them
     tile.append(canvas, label);
@@ -60,11 +61,12 @@ export class Strip {
     const field = group.fields.find(({ uid }) => uid === lesion.views[0].source_uid);
     const loads = [...(group.compared ? [field.prior_url] : []), `${field.url}/field.jpg`].map(picture);
     await Promise.all(loads.map((load) => load.ready));
+    const wide = 2 / loads.length;
     loads.forEach(({ value }, index) => {
       if (!value?.aligned) return;
       const { x, y } = within(value.square, lesion.views[0]);
-      const cut = [x - SPAN / 2, y - SPAN / 2, SPAN, SPAN].map((share) => share * value.image.width);
-      canvas.getContext("2d").drawImage(value.image, ...cut, index * (SIDE + 2), 0, SIDE - 2, SIDE);
+      const cut = [x - (wide * SPAN) / 2, y - SPAN / 2, wide * SPAN, SPAN].map((share) => share * value.image.width);
+      canvas.getContext("2d").drawImage(value.image, ...cut, index * (SIDE + GAP), 0, wide * SIDE, SIDE);
     });
   }
 }

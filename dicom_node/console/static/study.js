@@ -46,6 +46,7 @@ function choices(id, items, current, choose) {
   const buttons = items.map((item) => {
     const button = document.createElement("button");
     Object.assign(button, { textContent: item.label, title: item.caption ?? "", ariaPressed: String(item === current) });
+    button.classList.toggle("unseen", Boolean(reading) && (item.fields ?? [item]).some((field) => !field.seen && field !== viewer.field));
     button.addEventListener("click", () => choose(item));
     return button;
   });

@@ -118,6 +118,7 @@ export class Viewer {
     const { left, top, side } = this.#layout(pane);
     photograph.imageSmoothingQuality = "high";
     photograph.drawImage(value.image, left, top, side, side);
+    if (visit === "current" && !this.isMosaic) this.field.seen = true;
     if (unaligned) return;
     for (const layer of ["vessels", "disc"]) {
       if (!this.options[layer] || this.isMosaic || !this.field.examined) continue;
@@ -126,7 +127,7 @@ export class Viewer {
     }
     for (const { lesion, x, y } of this.options.marks ? placed : []) {
       const mark = this.scene.marks[lesion.mark];
-      drawMark(overlay, mark, left + x * side, top + y * side, markRadius(side), lesion.uid === this.selected?.uid ? 3 : 1.5);
+      drawMark(overlay, mark, left + x * side, top + y * side, markRadius(side), lesion.uid === this.selected?.uid ? 3 : 2);
     }
   }
 
