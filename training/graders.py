@@ -17,8 +17,8 @@ from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
 
+from analysis.anatomy.survey import find_anatomy
 from analysis.arrays import Floats
-from analysis.default import find_anatomy
 from analysis.evaluation.dataset import Sample
 from analysis.evaluation.grading import quadratic_kappa
 from analysis.grading.graders import gather_evidence, in_order
@@ -68,8 +68,8 @@ def evidence_of(sample: Sample, cache: Path) -> dict[str, float]:
     if not path.exists():
         frame = find_frame(image := sample.image())
         pixels, field = frame.crop(image), frame.field_mask(margin=RIM)
-        anatomy = find_anatomy(frame, pixels)
-        found = find_lesions(field_relief(pixels, field), field, frame, anatomy.masks.get("disc"))
+        anatomy = find_anatomy(pixels, frame)
+        found = find_lesions(field_relief(pixels, field), field, frame, anatomy)
         evidence = gather_evidence(found.candidates, anatomy.disc, find_signs(pixels, frame, anatomy.disc), frame)
         path.with_suffix(".part").write_text(json.dumps(evidence))
         path.with_suffix(".part").replace(path)

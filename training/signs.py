@@ -11,8 +11,8 @@ import torch
 from torch import Tensor, nn
 
 from analysis.anatomy.disc import standardise
+from analysis.anatomy.survey import find_anatomy
 from analysis.arrays import Floats
-from analysis.default import find_anatomy
 from analysis.evaluation.dataset import Sample, spread
 from analysis.grading.signs import DISC_SIZE, DISC_SPAN, RETINA_SIZE, Signs, cut_disc, retina_view
 from analysis.imaging.field import find_frame
@@ -70,7 +70,7 @@ def _discs(folder: Path) -> Iterator[Disc]:
     for label, most in (1, None), (0, _MOST_NORMAL_DISCS):
         for sample in spread([each for each in samples if diagnoses(each).get("glaucoma") == label], most):
             frame = find_frame(image := sample.image())
-            disc = find_anatomy(frame, pixels := frame.crop(image)).disc
+            disc = find_anatomy(pixels := frame.crop(image), frame).disc
             if disc and disc.vertical_cdr is not None:
                 close_up = cut_disc(pixels, frame, disc, _STOCK_SPAN, _STOCK_SIZE)
                 yield square_of(*close_up), _STOCK_SIZE / _STOCK_SPAN, bool(label)

@@ -1,6 +1,6 @@
 """Choose the default method's thresholds on the validation part of the training split, and print them.
 
-Copy the result into `REPORTED_SCORE` (analysis/lesions/network.py) and `READABLE`
+Copy the result into `LEAST_SCORES` (analysis/lesions/listing.py) and `READABLE`
 (analysis/quality/gradability.py).
 """
 
@@ -8,13 +8,17 @@ import argparse
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+import cv2
 import numpy as np
 
 from analysis import examine
 from analysis.evaluation.dataset import Sample, spread
+from analysis.evaluation.lesions import HIT_RADIUS, MASK_COLUMNS
+from analysis.evaluation.measure import Case
 from analysis.evaluation.quality import is_good, is_unreadable
-from analysis.findings import LESION_KINDS, LesionKind
+from analysis.findings import LESION_KINDS, LesionKind, Photo
 from analysis.imaging.field import find_frame
+from analysis.lesions.listing import listed
 from analysis.quality.verdicts import ask_quality_network
 from training.healthy import HEALTHY, healthy_samples
 from training.photographs import read_part
@@ -28,21 +32,45 @@ FALSE_PER_PHOTOGRAPH: dict[LesionKind, float] = {
 """What each kind may cost on a healthy eye, averaged over cameras."""
 GOOD_REFUSED = 0.02
 _MOST_PER_SET = 15
-_LEAST_SCORE = 0.5
+_SCORES = np.arange(0.4, 1, 0.01)
+_OUTLINED = "idrid_lesions", "eophtha_ma"
 
 
-def lesion_thresholds(data: Path, sets: Sequence[str]) -> Iterator[tuple[LesionKind, float]]:
-    cameras = [
-        [examine(sample.image()).candidates for sample in spread(_without_drusen(data, name), _MOST_PER_SET)]
-        for name in sets
-    ]
-    thresholds = np.arange(_LEAST_SCORE, 1, 0.01)
+def lenient_score(kind: LesionKind, outlined: Sequence[Case]) -> float:
+    """The score with the best F1 over the lesions of diseased eyes."""
+    scores, hits, lesions = [], [], 0
+    for case in outlined:
+        if (truth := case.truth(MASK_COLUMNS[kind])) is not None:
+            reach = 2 * round(HIT_RADIUS * case.photo.frame.diameter / 2) + 1
+            near = cv2.dilate(truth.view(np.uint8), np.ones((reach, reach), np.uint8))
+            lesions += cv2.connectedComponents(near)[0] - 1
+            found = [candidate for candidate in case.photo.candidates if candidate.kind == kind]
+            scores += [candidate.score for candidate in found]
+            hits += [near[round(candidate.y), round(candidate.x)] for candidate in found]
+    kept = np.array(scores) >= _SCORES[:, None]
+    return float(_SCORES[np.argmax(kept @ np.array(hits, float) / (kept.sum(axis=1) + lesions))])
+
+
+def strict_score(kind: LesionKind, lenient: float, cameras: Sequence[Sequence[Photo]]) -> float:
+    """The least score that keeps healthy eyes within their allowance."""
+
+    def false_lesions(photo: Photo, strict: float) -> int:
+        found = [candidate for candidate in photo.candidates if candidate.kind == kind]
+        return len(listed(found, photo.scores.get("any_dr", 0), {kind: (strict, lenient)}))
+
+    def rate(strict: float) -> float:
+        return float(np.mean([np.mean([false_lesions(photo, strict) for photo in photos]) for photos in cameras]))
+
+    return float(next((each for each in _SCORES if each >= lenient and rate(each) <= FALSE_PER_PHOTOGRAPH[kind]), 0.99))
+
+
+def lesion_thresholds(data: Path, sets: Sequence[str]) -> Iterator[tuple[LesionKind, float, float]]:
+    samples = [sample for name in _OUTLINED for sample in read_part(data / name, "validation")]
+    outlined = [Case(sample, examine(sample.image())) for sample in samples]
+    cameras = [[examine(each.image()) for each in spread(_without_drusen(data, name), _MOST_PER_SET)] for name in sets]
     for kind in LESION_KINDS:
-        rates = []
-        for photos in cameras:
-            scores = np.array([found.score for candidates in photos for found in candidates if found.kind == kind])
-            rates.append((scores >= thresholds[:, None]).sum(axis=1) / len(photos))
-        yield kind, float(min(thresholds[np.mean(rates, axis=0) <= FALSE_PER_PHOTOGRAPH[kind]], default=thresholds[-1]))
+        lenient = lenient_score(kind, outlined)
+        yield kind, strict_score(kind, lenient, cameras), lenient
 
 
 def _without_drusen(data: Path, name: str) -> list[Sample]:
@@ -66,8 +94,8 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds the sets")
     parser.add_argument("--sets", nargs="+", default=list(HEALTHY), choices=list(HEALTHY), help="healthy eyes")
     arguments = parser.parse_args()
-    for kind, threshold in lesion_thresholds(arguments.data, arguments.sets):
-        print(f"{kind}: {threshold:.2f}")
+    for kind, strict, lenient in lesion_thresholds(arguments.data, arguments.sets):
+        print(f"{kind}: ({strict:.2f}, {lenient:.2f})")
     print("READABLE = {:.2f}, refusing {:.0%} of unreadable photographs".format(*readable_threshold(arguments.data)))
 
 

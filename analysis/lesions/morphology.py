@@ -6,25 +6,26 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from analysis.arrays import Floats, Image, Mask
+from analysis.arrays import Floats, Image, Mask, Points
 from analysis.findings import LesionKind
 from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.imaging.relief import RIM, estimate_background
 
 SIZE = WORKING_SIZE // 2
-"""The side of the square in which all here is measured."""
+"""The side of the square in which lengths and areas here are measured."""
 
-LEAST_CONTRAST: dict[LesionKind, float] = {
+_LEAST_CONTRAST: dict[LesionKind, float] = {
     "microaneurysm": 0.12,
     "haemorrhage": 0.18,
-    "hard_exudate": 0.2,
-    "cotton_wool_spot": 0.2,
+    "hard_exudate": 0.16,
+    "cotton_wool_spot": 0.18,
 }
 """The share of the background's green that a lesion adds or takes, as against a mere candidate."""
 
 _EDGE_CONTRAST = 0.08  # where a region ends
 _BACKGROUND = 51  # the median filter's side
 _LONGEST_LESION = 41  # whatever holds a line this long is a vessel, or the sheen along one
+_PIT = 20  # the radius about the fovea in which nothing dark counts
 _LARGEST_DOT = 11  # pixels
 _LEAST_ROUNDNESS = 0.3
 _LEAST_WOOL_AREA = 40
@@ -35,14 +36,10 @@ _MOST_REGIONS = 300  # of each colour
 @dataclass(frozen=True)
 class Region:
     kind: LesionKind
-    contrast: float
+    score: float
     mask: Mask
     origin: tuple[int, int]
-
-    @property
-    def score(self) -> float:
-        """A half at the kind's threshold. It ranks regions, and is no probability."""
-        return self.contrast**4 / (self.contrast**4 + LEAST_CONTRAST[self.kind] ** 4)
+    """Of the mask's top left corner in the working square."""
 
 
 @dataclass(frozen=True)
@@ -56,8 +53,8 @@ class Retina:
     vessels: Mask
 
 
-def shade_correct(pixels: Image, frame: Frame, vessels: Mask, disc: Image | None) -> Retina:
-    """From working squares."""
+def shade_correct(pixels: Image, frame: Frame, vessels: Mask, disc: Image | None, fovea: Points | None) -> Retina:
+    """From working squares, and a working point."""
     field = frame.field_mask(SIZE, RIM)
     green = cv2.resize(cv2.extractChannel(pixels, 1), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
     beyond = cv2.resize(estimate_background(pixels, frame.field_mask(margin=RIM))[..., 1], (SIZE, SIZE))
@@ -68,6 +65,9 @@ def shade_correct(pixels: Image, frame: Frame, vessels: Mask, disc: Image | None
     if disc is not None:  # with the pale crescent that often borders it
         inside &= cv2.dilate(disc[::2, ::2], np.ones((31, 31), np.uint8)) == 0
     contrast = (cv2.GaussianBlur(green, (0, 0), 0.7) - background) / (background + 15)
+    if fovea is not None:  # dark and round by nature
+        pit = cv2.circle(np.zeros(field.shape, np.uint8), (fovea // 2).astype(int).tolist(), _PIT, [1], cv2.FILLED)
+        inside &= (pit == 0) | (contrast > 0)
     return Retina(contrast, inside, vessels[::2, ::2].copy())
 
 
@@ -80,21 +80,27 @@ def find_regions(retina: Retina) -> list[Region]:
         perimeter = cv2.arcLength(outline, True) + np.pi
         if 4 * np.pi * mask.sum() / perimeter**2 >= _LEAST_ROUNDNESS and vessels[window][mask].mean() < 0.3:
             kind: LesionKind = "microaneurysm" if mask.sum() <= _LARGEST_DOT else "haemorrhage"
-            regions.append(Region(kind, peak, mask, (window[1].start, window[0].start)))
+            regions.append(_region(kind, peak, mask, window))
     beside_vessels = cv2.dilate(vessels.view(np.uint8), np.ones((7, 7), np.uint8))
     for window, mask, peak in _blots(contrast, retina.inside):
         if beside_vessels[window][mask].mean() < 0.3:
             is_wool = mask.sum() >= _LEAST_WOOL_AREA and steepness[window][mask].max() < _SOFT_EDGE * peak
             kind = "cotton_wool_spot" if is_wool else "hard_exudate"
-            regions.append(Region(kind, peak, mask, (window[1].start, window[0].start)))
+            regions.append(_region(kind, peak, mask, window))
     return regions
+
+
+def _region(kind: LesionKind, contrast: float, mask: Mask, window: tuple[slice, slice]) -> Region:
+    """Its score is a half at the kind's threshold. That ranks regions, and is no probability."""
+    score = contrast**4 / (contrast**4 + _LEAST_CONTRAST[kind] ** 4)
+    return Region(kind, score, mask.repeat(2, axis=0).repeat(2, axis=1), (2 * window[1].start, 2 * window[0].start))
 
 
 def _blots(contrast: Floats, inside: Mask) -> Iterator[tuple[tuple[slice, slice], Mask, float]]:
     """The largest raised regions that are not lines, each with its peak."""
     levels = cv2.convertScaleAbs(np.maximum(contrast, 0), alpha=255)
     lines = np.max([cv2.morphologyEx(levels, cv2.MORPH_OPEN, line) for line in _lines()], axis=0)
-    raised = (levels - lines) / np.float32(255)
+    raised = cv2.subtract(levels, lines) / np.float32(255)
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(((raised >= _EDGE_CONTRAST) & inside).view(np.uint8))
     for label in 1 + np.argsort(-boxes[1:, cv2.CC_STAT_AREA], kind="stable")[:_MOST_REGIONS]:
         left, top, width, height, area = boxes[label].tolist()

@@ -1,59 +1,72 @@
 """Lesions by the lesion network."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from math import dist
 
 import cv2
 import numpy as np
 from scipy import ndimage
 
+from analysis.anatomy.survey import Anatomy
 from analysis.arrays import Floats, Image, Mask
 from analysis.findings import LESION_KINDS, RED_LESIONS, Lesion, LesionKind
-from analysis.imaging.field import Frame
+from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.inference import run_maps
+from analysis.lesions.position import position_lesion
 from analysis.lesions.regions import lesion_from_region
 
-REPORTED_SCORE: dict[LesionKind, float] = {
-    "microaneurysm": 0.8,
-    "haemorrhage": 0.9,
-    "hard_exudate": 0.9,
-    "cotton_wool_spot": 0.9,
-}
-"""The least score of a lesion, as against a mere candidate; chosen by training/thresholds.py."""
 _CANDIDATE_PROBABILITY = 0.03
 _OUTLINE_PROBABILITY = 0.35
 _MOST_CANDIDATES = 1500  # of each colour; only noise has more
 _BRIGHT_LESIONS = tuple(kind for kind in LESION_KINDS if kind not in RED_LESIONS)
+_FOVEA_REACH = 0.015 * WORKING_SIZE
+_FRINGE = 0.018  # field diameters
+_DOUBT = 0.8  # scales the score where a healthy eye has marks of its own
 
 Window = tuple[slice, slice]
 
 
 @dataclass(frozen=True)
 class FoundLesions:
-    candidates: tuple[Lesion, ...]
-    masks: dict[LesionKind, Image]
-    """128 and over inside lesions. Within each half the values rank pixels by probability."""
+    regions: dict[Lesion, tuple[Window, Mask]]
+    """Every candidate, best first."""
+    maps: dict[LesionKind, Floats]
+
+    @property
+    def candidates(self) -> tuple[Lesion, ...]:
+        return tuple(self.regions)
+
+    def masks(self, lesions: Collection[Lesion]) -> dict[LesionKind, Image]:
+        """128 and over inside these lesions. Within each half the values rank pixels by probability."""
+        masks = {kind: cv2.convertScaleAbs(self.maps[kind], alpha=127) for kind in LESION_KINDS}
+        for lesion in lesions:
+            window, region = self.regions[lesion]
+            masks[lesion.kind][window][region] += 128
+        return masks
 
 
-def find_lesions(relief: Floats, field: Mask, frame: Frame, disc: Image | None) -> FoundLesions:
+def find_lesions(relief: Floats, field: Mask, frame: Frame, anatomy: Anatomy) -> FoundLesions:
     maps = dict(zip(LESION_KINDS, run_maps("lesions", relief, field), strict=True))
-    if disc is not None:  # the disc is bright by nature
+    if (disc := anatomy.masks.get("disc")) is not None:  # the disc is bright by nature
         maps |= {kind: maps[kind] * (disc == 0) for kind in _BRIGHT_LESIONS}
-    masks = {kind: cv2.convertScaleAbs(maps[kind], alpha=127) for kind in LESION_KINDS}
-    candidates = []
+    inner, regions = frame.field_mask(margin=_FRINGE), {}
     # Kinds of one colour shade into each other, so a spot is found once and then named.
     for kinds in RED_LESIONS, _BRIGHT_LESIONS:
-        either = np.maximum(*(maps[kind] for kind in kinds))
-        for window, region, score in _regions(either):
+        for window, region, score in _regions(np.maximum(*(maps[kind] for kind in kinds))):
             kind = max(kinds, key=lambda kind: maps[kind][window][region].sum())
-            candidates.append(lesion_from_region(kind, score, region, (window[1].start, window[0].start), frame))
-            if is_reported(candidates[-1]):
-                masks[kind][window][region] += 128
-    return FoundLesions(tuple(sorted(candidates, key=lambda lesion: -lesion.score)), masks)
+            lesion = lesion_from_region(kind, score, region, (window[1].start, window[0].start), frame)
+            if _is_foveal(lesion, anatomy, frame) or not inner[window][region].any():
+                lesion = replace(lesion, score=score * _DOUBT)
+            regions[position_lesion(lesion, anatomy.fovea, anatomy.disc, anatomy.layout.eye, frame)] = window, region
+    return FoundLesions(dict(sorted(regions.items(), key=lambda entry: -entry[0].score)), maps)
 
 
-def is_reported(candidate: Lesion) -> bool:
-    return candidate.score >= REPORTED_SCORE[candidate.kind]
+def _is_foveal(lesion: Lesion, anatomy: Anatomy, frame: Frame) -> bool:
+    """The fovea's dark pit passes for a haemorrhage, and its reflex for an exudate."""
+    if anatomy.fovea is None or lesion.kind == "microaneurysm":
+        return False
+    return dist((lesion.x, lesion.y), anatomy.fovea) * frame.scale < _FOVEA_REACH
 
 
 def _regions(probability: Floats) -> list[tuple[Window, Mask, float]]:
