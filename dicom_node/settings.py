@@ -12,6 +12,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    IPvAnyNetwork,
     SecretStr,
     StringConstraints,
     ValidationError,
@@ -144,7 +145,7 @@ class Console(_Section):
     host: Host = "127.0.0.1"
     port: Port = 8080
     tls: ServerTls | None = None
-    behind_proxy: bool = False
+    proxies: list[IPvAnyNetwork] = []
     metrics_token: SecretStr | None = None
     idle_minutes: Positive = 30
     session_hours: Positive = 12
@@ -153,12 +154,12 @@ class Console(_Section):
     @property
     def is_local(self) -> bool:
         """Whether only this machine can reach it."""
-        return _is_loopback(self.host) and not self.behind_proxy
+        return _is_loopback(self.host) and not self.proxies
 
     @model_validator(mode="after")
     def _encrypt_beyond_loopback(self) -> Self:
-        if not (_is_loopback(self.host) or self.tls or self.behind_proxy):
-            raise ValueError(f"host {self.host} is not loopback, so passwords need [console.tls] or behind_proxy")
+        if not (_is_loopback(self.host) or self.tls or self.proxies):
+            raise ValueError(f"host {self.host} is not loopback, so passwords need [console.tls] or console.proxies")
         return self
 
 

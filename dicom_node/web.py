@@ -2,6 +2,7 @@
 
 import secrets
 import socket
+import ssl
 from collections.abc import Iterable
 from threading import Thread
 
@@ -67,16 +68,19 @@ def serve_console(settings: Settings, listener: socket.socket) -> None:
     node, console = Node.open(settings), settings.console
     app = create_app(node)
     app.include_router(monitoring_routes(node))
+    authority = console.tls.ca if console.tls else None
     config = uvicorn.Config(
         app,
         log_config=None,
         access_log=False,
         server_header=False,
-        proxy_headers=console.behind_proxy,
-        forwarded_allow_ips="*",
+        proxy_headers=bool(console.proxies),
+        forwarded_allow_ips=list(map(str, console.proxies)),
         timeout_graceful_shutdown=5,
         ssl_certfile=console.tls and console.tls.certificate,
         ssl_keyfile=console.tls and console.tls.private_key,
+        ssl_ca_certs=authority and str(authority),
+        ssl_cert_reqs=ssl.CERT_REQUIRED if authority else ssl.CERT_NONE,
     )
     Thread(target=end_with_supervisor, daemon=True).start()
     uvicorn.Server(config).run([listener])

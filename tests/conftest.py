@@ -94,5 +94,6 @@ def reports_only(monkeypatch):
     from reports.dicom.structured_report import structured_report
 
     monkeypatch.setattr(
-        "dicom_node.work.publishing.documents", lambda assessment, _, revision: [structured_report(assessment, revision)]
+        "dicom_node.work.publishing.documents",
+        lambda assessment, _, revision: [structured_report(assessment, revision)],
     )

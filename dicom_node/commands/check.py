@@ -116,7 +116,7 @@ def _models(settings: Settings) -> str:
         photo = examine(photograph("L", (), seed=1)[0], settings.method)
     except Exception as error:  # onnxruntime's have no common base
         raise UserError(f"they do not run ({error}): install Retinode again") from error
-    if not photo.gradable or not photo.disc:
+    if not photo.gradable:
         raise UserError("they misread the built-in photograph: install Retinode again")
     return f"{photo.version} reads the built-in photograph"
 

@@ -16,7 +16,6 @@ from dicom_node.ledger import jobs, outbox
 from dicom_node.ledger.tables import CommitmentRow, DeliveryRow, InstanceRow
 from dicom_node.node import Node
 from dicom_node.reading import worklist
-from reports.study import Source
 
 log = logging.getLogger(__name__)
 
@@ -25,12 +24,6 @@ REQUEST = 1
 _ALL_COMMITTED, _SOME_FAILED = 1, 2
 _PROCESSING_FAILURE, _NO_SUCH_OBJECT, _WRONG_CLASS = 0x0110, 0x0112, 0x0119
 _INVALID_ARGUMENT, _NO_SUCH_ACTION = 0x0115, 0x0123
-
-
-def reference(source: Source) -> Dataset:
-    item = Dataset()
-    item.ReferencedSOPClassUID, item.ReferencedSOPInstanceUID = source.sop_class_uid, source.uid
-    return item
 
 
 def on_request(event: evt.Event, node: Node) -> tuple[int, None]:

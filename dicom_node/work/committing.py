@@ -16,6 +16,7 @@ from dicom_node.ledger.tables import CommitmentRow, DeliveryRow
 from dicom_node.node import Node
 from dicom_node.pacs.association import associate, check_status, require
 from dicom_node.pacs.dimse import call_pacs
+from reports.dicom.header import instance_reference
 from reports.product import new_uid
 
 log = logging.getLogger(__name__)
@@ -34,7 +35,7 @@ def ask_commitment(node: Node, lease: Lease) -> None:
     request.TransactionUID = new_uid()
     with node.ledger.writing() as session:  # first, because the answer may overtake the response
         batch = session.scalars(select(DeliveryRow).where(DeliveryRow.commit_due_at <= time.time()).limit(_BATCH)).all()
-        request.ReferencedSOPSequence = [commitment.reference(delivery.source) for delivery in batch]
+        request.ReferencedSOPSequence = [instance_reference(delivery.source) for delivery in batch]
         for delivery in batch:
             delivery.transaction_uid = request.TransactionUID
     if batch:

@@ -17,7 +17,7 @@ from dicom_node.reading import worklist
 from dicom_node.work.examining import photo_of
 from reports import corrections, product, wording
 from reports.assess import assess
-from reports.assessment import Assessment
+from reports.assessment import Assessment, SetAside
 from reports.reading import Withdrawal
 from reports.revision import Revision
 from reports.study import Source
@@ -59,7 +59,8 @@ def withdraw(session: Session, study: StudyRow, instances: Sequence[InstanceRow]
     if study.revisions:
         last = Assessment.from_json(study.revisions[-1].assessment)
     else:
-        last = assess(Visit(study.header, "", {}), "failed")
+        unread = [SetAside(row.source, "failed") for row in study.instances]
+        last = assess(Visit(study.header, "", {}, unread), "failed")
     append(session, study, corrections.withdraw(last, withdrawal))
     jobs.schedule(session, "report", study.id)
 

@@ -6,8 +6,7 @@ from alembic.migration import MigrationContext
 from sqlalchemy import text
 
 from dicom_node.errors import UserError
-from dicom_node.ledger import jobs
-from dicom_node.ledger.tables import Row
+from dicom_node.ledger import console_tables, jobs
 from dicom_node.node import Node
 from dicom_node.settings import Settings
 from dicom_node.work.broker import celery_app
@@ -31,7 +30,7 @@ def session(node):
 def test_the_migrations_give_the_schema_and_may_run_again(node):
     node.prepare()
     with node.ledger.engine.connect() as connection:
-        assert compare_metadata(MigrationContext.configure(connection), Row.metadata) == []
+        assert compare_metadata(MigrationContext.configure(connection), console_tables.Row.metadata) == []
 
 
 def test_a_newer_versions_ledger_is_left_alone(node):

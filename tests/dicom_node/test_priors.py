@@ -11,6 +11,8 @@ from dicom_node.node import Node
 from tests.support import results, visits
 from tests.support.visits import PATIENT, photograph, study
 
+pytestmark = pytest.mark.usefixtures("reports_only")
+
 
 def prior_of(report, eye="Left"):
     summary = results.summary(report, eye)

@@ -10,13 +10,10 @@ from pynetdicom.sop_class import Verification
 from dicom_node.intake import limits
 from dicom_node.ledger.tables import InstanceRow, StudyRow
 from tests.support import results, visits
+from tests.support.visits import small
 
 OP = uid.OphthalmicPhotography8BitImageStorage
 JPEG, RAW = uid.JPEGBaseline8Bit, uid.ExplicitVRLittleEndian
-
-
-def small(study, eye="L", **attributes):
-    return visits.photograph(study, eye, visits.thumbnail(), **attributes)
 
 
 def negotiated(clinic, *offers):
@@ -81,7 +78,7 @@ def test_an_object_over_the_limit_is_refused_even_when_deflated(clinic, monkeypa
     assert clinic.send(padded[0]) + clinic.send(padded[1]) == [0xC000, 0xC000]
 
 
-def test_a_study_over_the_limit_says_that_photographs_were_refused(clinic, monkeypatch):
+def test_a_study_over_the_limit_says_that_photographs_were_refused(clinic, monkeypatch, reports_only):
     monkeypatch.setattr(limits, "PHOTOGRAPHS_PER_STUDY", 2)
     study = visits.study()
     first = small(study)
@@ -90,7 +87,7 @@ def test_a_study_over_the_limit_says_that_photographs_were_refused(clinic, monke
 
 
 @pytest.mark.parametrize("sop_class", [uid.OphthalmicTomographyImageStorage, "1.2.276.0.75.2.5.10.1"])
-def test_objects_sent_along_are_kept_and_named_but_reopen_nothing(clinic, sop_class):
+def test_objects_sent_along_are_kept_and_named_but_reopen_nothing(clinic, sop_class, reports_only):
     study = visits.study()
     report = clinic.screen(small(study), small(study, SOPClassUID=sop_class))
     assert results.values(report, "Not analysed") == ["not_a_photograph"]
@@ -99,8 +96,8 @@ def test_objects_sent_along_are_kept_and_named_but_reopen_nothing(clinic, sop_cl
 
 
 def test_our_own_results_are_not_taken_in(clinic):
-    clinic.screen(visits.photograph(visits.study()))
-    assert clinic.send(*clinic.archive.stored, caller="PACS") == [0, 0]
+    clinic.screen(small(visits.study()))
+    assert clinic.send(*clinic.archive.stored, caller="PACS") == [0] * 5
     assert (len(clinic.rows(InstanceRow)), clinic.status().jobs) == (1, 0)
 
 
@@ -131,7 +128,7 @@ def test_results_carry_the_patient_and_order_as_sent(clinic, character_set, name
         patient=replace(visits.PATIENT, id="../x'%", issuer="NORTH", name=name), accession_number="A 7"
     )
     clinic.screen(small(study, SpecificCharacterSet=character_set))
-    assert len(clinic.archive.stored) == 2
+    assert len(clinic.archive.stored) == 5
     for result in clinic.archive.stored:
         assert (result.PatientName, result.PatientID, result.IssuerOfPatientID) == (name, "../x'%", "NORTH")
         assert (result.StudyInstanceUID, result.AccessionNumber, result.StudyDate) == (study.uid, "A 7", study.date)
@@ -154,6 +151,6 @@ def test_invalid_optional_attributes_count_as_absent(clinic, programs, tmp_path)
 
 def test_a_real_devices_infrared_picture_gets_a_named_outcome(clinic, shared_data):
     report = clinic.screen(dcmread(shared_data / "dicom_samples" / "sample-op.dcm"))
-    assert results.values(report, "Outcome") == ["not_analysed"]
+    assert "NOT ANALYSED" in report.SeriesDescription
     assert results.values(report, "Not analysed") == ["not_colour"]
     assert clinic.rows(StudyRow)[0].taken_at.year == 2010

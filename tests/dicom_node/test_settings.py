@@ -1,9 +1,12 @@
+from dataclasses import fields
 from pathlib import Path
+from typing import get_args
 
 import pytest
 
+from analysis.grading.risks import Thresholds
 from dicom_node.errors import UserError
-from dicom_node.settings import Settings, load_settings
+from dicom_node.settings import Settings, SiteThresholds, load_settings
 
 REPOSITORY = Path(__file__).parents[2]
 
@@ -18,7 +21,9 @@ def load(tmp_path):
 
 
 def test_by_default_nothing_listens_beyond_loopback(load):
-    assert load("").dicom.host == "127.0.0.1"
+    assert load("").dicom.host == load("").console.host == "127.0.0.1"
+    with pytest.raises(UserError, match="console.tls"):
+        load('[console]\nhost = "0.0.0.0"')
     with pytest.raises(UserError, match="allowed_callers"):
         load('[dicom]\nhost = "0.0.0.0"')
     assert load('[dicom]\nhost = "0.0.0.0"\nallowed_callers = ["CAMERA "]').dicom.allowed_callers == ["CAMERA"]
@@ -33,6 +38,11 @@ def test_by_default_nothing_listens_beyond_loopback(load):
         ("[pacs]\nae_title = 'A TITLE THAT IS TOO LONG'", "pacs.ae_title"),
         ("[dicom]\nquiet_seconds = nan", "dicom.quiet_seconds"),
         ("broker_url = 'localhost:6379'", "broker_url"),
+        ("[pacs]\npriors = 'dicomweb'", "dicomweb_url"),
+        ("[pacs.tls]\nca = 'absent.pem'", "pacs.tls.ca: there is no file"),
+        ("[fhir]\nurl = 'https://user:password@host/fhir'", "fhir.url"),
+        ("[thresholds]\nreferable_dr = 50", "thresholds.referable_dr"),
+        ("secrets_dir = 'absent'", "absent"),
         ("[dicom\n", "line 1"),
     ],
 )
@@ -60,10 +70,30 @@ def test_a_file_from_notepad_with_a_relative_data_folder(load, tmp_path):
     assert load('\ufeffdata_dir = "données"\r\n').data_dir == tmp_path / "données"
 
 
+def test_secrets_come_from_files_and_are_never_shown(load, tmp_path):
+    (tmp_path / "secrets").mkdir()
+    (tmp_path / "secrets" / "broker_url").write_text("redis://:hunter2@127.0.0.1\n")
+    (tmp_path / "secrets" / "fhir__token").write_text("hunter3\n")
+    settings = load("secrets_dir = 'secrets'\n[fhir]\nurl = 'https://127.0.0.1/fhir'")
+    assert settings.broker_url.get_secret_value() == "redis://:hunter2@127.0.0.1"
+    assert settings.fhir.token.get_secret_value() == "hunter3"
+    assert "hunter" not in repr(settings)
+
+
+def test_a_site_can_set_every_threshold():
+    assert list(SiteThresholds.model_fields) == [field.name for field in fields(Thresholds)]
+
+
+def keys_of(section, prefix=""):
+    for name, field in section.model_fields.items():
+        kinds = get_args(field.annotation) or [field.annotation]
+        if hasattr(kinds[0], "model_fields"):
+            yield from keys_of(kinds[0], f"{prefix}{name}.")
+        else:
+            yield prefix + name
+
+
 def test_the_example_loads_and_the_manual_names_every_key():
-    settings = load_settings(REPOSITORY / "deploy" / "retinode.toml")
+    load_settings(REPOSITORY / "deploy" / "retinode.toml")
     manual = (REPOSITORY / "docs" / "configuration.md").read_text()
-    for name in Settings.model_fields:
-        section = getattr(type(getattr(settings, name)), "model_fields", None)
-        for key in [f"{name}.{key}" for key in section] if section else [name]:
-            assert f"`{key}`" in manual
+    assert not [key for key in keys_of(Settings) if f"`{key}`" not in manual]

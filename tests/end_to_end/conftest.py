@@ -1,10 +1,11 @@
+import subprocess
 import sys
 from contextlib import contextmanager
 
 import pytest
 
 from dicom_node.commands.status import read_status
-from dicom_node.demo.processes import running, wait_for
+from dicom_node.demo.processes import free_port, running, wait_for
 from dicom_node.node import Node
 from dicom_node.settings import load_settings
 
@@ -14,7 +15,8 @@ class Service:
 
     def __init__(self, folder, configuration, inside=()):
         self.file, self.log, self.inside = folder / "retinode.toml", folder / "retinode.log", inside
-        self.file.write_text(f'data_dir = "data"\nworkers = 1\n{configuration}')
+        self.console_port = free_port()
+        self.file.write_text(f'data_dir = "data"\nworkers = 1\nconsole.port = {self.console_port}\n{configuration}')
         self.log.touch()
         self.node = Node.open(load_settings(self.file))
 
@@ -39,3 +41,9 @@ class Service:
 @pytest.fixture(scope="session")
 def service():
     return Service
+
+
+@pytest.fixture(scope="session")
+def isolation(programs, require):
+    programs("unshare", "nsenter", "ip")
+    require(subprocess.run(["unshare", "-rmn", "true"]).returncode == 0, "namespaces are not allowed here")

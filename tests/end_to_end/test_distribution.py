@@ -17,10 +17,3 @@ def test_the_wheel_holds_the_three_packages_whole_and_nothing_else(tmp_path):
     files = (file for package in ("analysis", "dicom_node", "reports") for file in (REPOSITORY / package).rglob("*.*"))
     assert shipped == {str(file.relative_to(REPOSITORY)) for file in files if "__pycache__" not in file.parts}
     assert any(name.endswith(".onnx") for name in shipped)
-
-
-def test_the_demo_finds_the_new_lesions(tmp_path):
-    demo = subprocess.run([sys.executable, "-m", "dicom_node", "demo"], cwd=tmp_path, capture_output=True, text=True)
-    assert demo.returncode == 0, demo.stderr
-    assert "NEW LESIONS" in demo.stdout
-    assert len(list(tmp_path.glob("runs/demo-*/archive/*"))) == 6

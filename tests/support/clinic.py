@@ -1,5 +1,6 @@
 """A node's real receiver, ledger and jobs. The test takes the workers' place, and so decides the order."""
 
+import time
 from datetime import UTC, datetime
 
 from sqlalchemy import select, update
@@ -53,7 +54,7 @@ class Clinic:
 
     def skip_the_wait(self):
         with self.node.ledger.writing() as session:
-            session.execute(update(JobRow).values(due_at=0, leased_until=0))
+            session.execute(update(JobRow).values(due_at=time.time() - 1, leased_until=0))
             session.execute(update(DeliveryRow).values(due_at=0))
             session.execute(update(StudyRow).where(StudyRow.search_due_at > 0).values(search_due_at=1))
 

@@ -26,6 +26,7 @@ def blurred(eye="L"):
     return cv2.GaussianBlur(pixels(eye), (0, 0), 25)
 
 
+@cache
 def thumbnail():
     """For tests of filing, which need no findings."""
     return cv2.resize(pixels(), (62, 48), interpolation=cv2.INTER_AREA)
@@ -40,3 +41,7 @@ def photograph(of_study, eye="L", rgb=None, **attributes):
     for keyword, value in attributes.items():
         setattr(result, keyword, value)
     return result
+
+
+def small(of_study, eye="L", **attributes):
+    return photograph(of_study, eye, thumbnail(), **attributes)

@@ -1,0 +1,20 @@
+# From the repository's root: docker build -f deploy/Dockerfile -t retinode .
+FROM python:3.11-slim-bookworm
+
+# Fonts for names in any script on the PDF, and pg_dump for `retinode backup`.
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends fonts-noto-cjk fonts-noto-core postgresql-client \
+    && rm -rf /var/lib/apt/lists/* \
+    && useradd --system --uid 10001 --home-dir /var/lib/retinode retinode \
+    && install --directory --owner retinode --mode 700 /var/lib/retinode
+
+RUN --mount=target=/src pip install --no-cache-dir --constraint /src/requirements.lock "/src[postgresql]"
+
+USER 10001
+# Mount the configuration as /etc/retinode/retinode.toml.
+WORKDIR /etc/retinode
+ENV RETINODE_DATA_DIR=/var/lib/retinode
+VOLUME /var/lib/retinode
+EXPOSE 11112 8080
+ENTRYPOINT ["retinode"]
+CMD ["serve"]
