@@ -58,15 +58,13 @@ def assess(
     alerts = list(visit.alerts)
     if any(photograph.eye_contradicted for photograph in photographs):
         alerts.append("eye_contradicted")
-    if alerts:
-        earlier = "identity_doubt"
-    if isinstance(earlier, str):
-        earlier, if_none = (), earlier
+    priors = () if alerts or isinstance(earlier, str) else earlier
+    if_none = "identity_doubt" if alerts else earlier if isinstance(earlier, str) else if_none
     eyes = []
     for side in *_SIDES, None:
         own = tuple(photograph for photograph in photographs if photograph.eye == side)
         if own or side:
-            eyes.append(_assess_eye(visit, EyeAssessment(side, own, if_none), earlier, thresholds))
+            eyes.append(_assess_eye(visit, EyeAssessment(side, own, if_none), priors, thresholds))
     alerts += [alert for reason, alert in _IDENTITY_ALERTS.items() if any(eye.comparison == reason for eye in eyes)]
     unfinished = if_none in ("query_failed", "retrieve_failed", "prior_pending")
     return triaged(

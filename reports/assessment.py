@@ -201,7 +201,8 @@ class EyeAssessment:
         if not self.searched_for:
             return ()
         red, grade = sum(map(self.count, RED_LESIONS)), self.grade.dr_grade if self.grade else None
-        return *self.earlier_trend, TrendPoint(self.taken_at, red, grade, self.progression and self.count("new"))
+        new = self.count("new") if self.progression else None
+        return *self.earlier_trend, TrendPoint(self.taken_at, red, grade, new)
 
     def count(self, kind_or_status: LesionKind | Status) -> int:
         present = sum(kind_or_status in (finding.kind, finding.status) for finding in self.findings)

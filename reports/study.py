@@ -32,7 +32,7 @@ class Patient:
     @property
     def is_identified(self) -> bool:
         """Whether the ID can link two visits. Undecodable bytes make different IDs look alike."""
-        return bool(self.id) and "\N{REPLACEMENT CHARACTER}" not in self.id
+        return bool(self.id.strip()) and "\N{REPLACEMENT CHARACTER}" not in self.id
 
     def conflicts_with(self, other: "Patient") -> bool:
         """Whether two headers cannot be one person's. What either leaves out is no conflict, except the ID."""

@@ -3,7 +3,6 @@
 from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
 
-from reports.revision import Revision as Revision
 from reports.study import Source, Study
 
 

@@ -32,7 +32,6 @@ def overlay(assessment: Assessment, eye: EyeAssessment, photo_of: PhotoOf, revis
     sources = [item.source for item in key_photographs(eye)]
     capture.SourceImageSequence = list(map(instance_reference, sources))
     capture.LossyImageCompression = "01" if any(source.lossy for source in sources) else "00"
-    capture.BurnedInAnnotation = "NO"  # that is, none that identifies the patient
     capture.ImageComments = f"{wording.EYES[eye.eye]}: {narrative.summarise(assessment, eye)} {wording.DISCLAIMER}"
     file_under(assessment.study, capture)
     return capture

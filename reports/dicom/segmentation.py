@@ -1,6 +1,7 @@
 """One binary Segmentation for one photograph."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import cv2
 import highdicom as hd
@@ -18,6 +19,9 @@ from reports.dicom.series import series
 from reports.pictures.masks import corrected_photo, dot_outline
 from reports.revision import Revision
 from reports.study import Source
+
+_Painter = Callable[[], Mask]
+"""Masks are painted one at a time, since each may take 100 MB."""
 
 # Each segment's label, type and display colour. Red is kept for what is new, as graders know it.
 _SEGMENTS: dict[str, tuple[str, Code, tuple[int, int, int]]] = {
@@ -38,7 +42,7 @@ def segmentation(
 ) -> Dataset:
     source = photograph.source
     masks = _masks(eye, photograph, corrected_photo(eye, source, photo))
-    filled = [mask is not None and mask.any() for mask in masks.values()]
+    filled = [mask is not None for mask in masks.values()]
     result = hd.seg.Segmentation(
         source_images=[_source_header(source)],
         # One pixel stands in for each mask, since highdicom takes half a second to check and pack them.
@@ -62,19 +66,19 @@ def segmentation(
     return result
 
 
-def _masks(eye: EyeAssessment, photograph: Photograph, photo: Photo) -> dict[str, Mask | None]:
+def _masks(eye: EyeAssessment, photograph: Photograph, photo: Photo) -> dict[str, _Painter | None]:
     """None stands for an empty one."""
-    kinds = [kind for kind in MASK_KINDS if kind in photo.working_masks]
-    masks: dict[str, Mask | None] = {}
+    masks: dict[str, _Painter | None] = {}
     if not photograph.gradable:  # empty lesion segments would read as a healthy eye
-        masks["ungradable"] = photo.frame.uncrop(photo.frame.field_mask().astype(np.uint8)) > 0
-    for kind in kinds:
-        has_any = photo.working_masks[kind].max() >= 128 or any(lesion.kind == kind for lesion in photo.lesions)
-        masks[kind] = photo.mask(kind) if has_any else None
+        masks["ungradable"] = lambda: photo.frame.uncrop(photo.frame.field_mask().astype(np.uint8)) > 0
+    for kind in MASK_KINDS:
+        if kind in photo.working_masks:
+            has_any = photo.working_masks[kind].max() >= 128 or any(lesion.kind == kind for lesion in photo.lesions)
+            masks[kind] = partial(photo.mask, kind) if has_any else None
     if eye.progression and photograph.gradable:
         new = [f for f in eye.findings if f.status == "new" and f.views[0].source_uid == photograph.source.uid]
         if new or photograph.source not in eye.progression.unplaced:
-            masks["new"] = _draw(new, photo) if new else None
+            masks["new"] = partial(_draw, new, photo) if new else None
     return masks
 
 
@@ -87,16 +91,19 @@ def _draw(findings: Sequence[Finding], photo: Photo) -> Mask:
     return mask.view(bool)
 
 
-def _fill(result: Dataset, masks: Sequence[Mask | None], photo: Photo) -> None:
-    result.Rows, result.Columns = photo.frame.height, photo.frame.width
+def _fill(result: Dataset, masks: Sequence[_Painter | None], photo: Photo) -> None:
+    result.Rows, result.Columns = shape = photo.frame.height, photo.frame.width
     (shared,) = result.SharedFunctionalGroupsSequence
-    frames = np.zeros((result.NumberOfFrames, result.Rows, result.Columns), bool)
-    for frame, groups in zip(frames, result.PerFrameFunctionalGroupsSequence, strict=True):
+    packed, left_over = bytearray(), np.zeros(0, bool)
+    for groups in result.PerFrameFunctionalGroupsSequence:
         (segment,) = groups.get("SegmentIdentificationSequence") or shared.SegmentIdentificationSequence
-        if (mask := masks[segment.ReferencedSegmentNumber - 1]) is not None:
-            frame[:] = mask
-    packed = np.packbits(frames, bitorder="little").tobytes()  # frames follow each other with no padding
-    result.PixelData = packed + bytes(len(packed) % 2)
+        paint = masks[segment.ReferencedSegmentNumber - 1]
+        # A frame starts where the last one ended, even within a byte.
+        bits = np.append(left_over, paint() if paint else np.zeros(shape, bool))
+        whole, left_over = np.split(bits, [len(bits) // 8 * 8])
+        packed += np.packbits(whole, bitorder="little").tobytes()
+    packed += np.packbits(left_over, bitorder="little").tobytes()
+    result.PixelData = bytes(packed + bytes(len(packed) % 2))
 
 
 def _source_header(source: Source) -> Dataset:

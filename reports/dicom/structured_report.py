@@ -14,14 +14,15 @@ from reports.dicom import codes
 from reports.dicom.content import (
     as_encoded,
     coded,
-    container,
     day,
+    encoded,
     finding,
     group,
     image,
     number,
     observed,
     point,
+    put_content,
     site,
     text,
     time_point,
@@ -57,10 +58,11 @@ def structured_report(assessment: Assessment, revision: Revision) -> Dataset:
     # The groups go in last, because the constructor would copy and search them all several times.
     measurements = report.ContentSequence[-1]
     algorithm = sr.AlgorithmIdentification(product.NAME, f"{product.VERSION} {assessment.version}")
-    measurements.add_new("ContentSequence", "SQ", [*algorithm, *_groups(assessment, revision)])
+    put_content(measurements, [*map(encoded, algorithm), *_groups(assessment, revision)])
     # Viewers show the items in order, and a reader wants the impression before hundreds of lesions.
     conclusions = list(_conclusions(assessment, revision))
-    summary = container(codes.QUALITATIVE_EVALUATIONS, conclusions)
+    summary = sr.ContainerContentItem(codes.QUALITATIVE_EVALUATIONS, False, relationship_type="CONTAINS")
+    summary.add_new("ContentSequence", "SQ", conclusions)
     report.add_new("ContentSequence", "SQ", [*list(report.ContentSequence)[:-1], summary, measurements])
     file_under(assessment.study, report, *(item.get("TextValue", "") for item in conclusions))
     as_encoded(measurements)
@@ -82,17 +84,19 @@ def _verify(report: Dataset, signature: Signature) -> None:
 
 
 def _conclusions(assessment: Assessment, revision: Revision) -> Iterator[Dataset]:
-    yield coded(codes.OUTCOME, observations.outcome(assessment))
-    yield coded(codes.REPORT_STATUS, codes.named(revision.status(assessment)))
-    yield from (coded(codes.REASON, reason) for reason in observations.reasons(assessment))
-    yield from (coded(codes.IDENTITY_ALERT, codes.named(alert)) for alert in assessment.alerts)
-    for title, paragraphs in narrative.sections(assessment).items():
-        yield from (text(codes.SECTIONS[title], paragraph) for paragraph in paragraphs)
-    yield text(codes.REVISION, narrative.standing(assessment, revision))
-    yield text(codes.COMMENT, wording.DISCLAIMER)
+    terms = [
+        (codes.OUTCOME, observations.outcome(assessment)),
+        (codes.REPORT_STATUS, codes.named(revision.status(assessment))),
+        *((codes.REASON, reason) for reason in observations.reasons(assessment)),
+        *((codes.IDENTITY_ALERT, codes.named(alert)) for alert in assessment.alerts),
+    ]
+    texts = [(codes.SECTIONS[title], line) for title, lines in narrative.sections(assessment).items() for line in lines]
+    texts += (codes.REVISION, narrative.standing(assessment, revision)), (codes.COMMENT, wording.DISCLAIMER)
+    yield from (sr.CodeContentItem(name, value, "CONTAINS") for name, value in terms)
+    yield from (sr.TextContentItem(name, value, "CONTAINS") for name, value in texts)
 
 
-def _groups(assessment: Assessment, revision: Revision) -> Iterator[Dataset]:
+def _groups(assessment: Assessment, revision: Revision) -> Iterator[bytes]:
     if measures := list(map(observed, observations.of_patient(assessment))):
         yield group("Patient", product.derived_uid(revision.uid, "patient"), measures)
     for eye in assessment.eyes:
@@ -107,7 +111,7 @@ def _groups(assessment: Assessment, revision: Revision) -> Iterator[Dataset]:
         yield from _lesions(eye)
 
 
-def _summary(assessment: Assessment, eye: EyeAssessment) -> Iterator[Dataset]:
+def _summary(assessment: Assessment, eye: EyeAssessment) -> Iterator[bytes]:
     yield from (coded(codes.DETECTED, codes.STRUCTURES[kind]) for kind in LESION_KINDS if eye.count(kind))
     yield site(codes.EYE, eye.eye)
     yield from map(observed, observations.of_eye(assessment, eye))
@@ -118,7 +122,7 @@ def _summary(assessment: Assessment, eye: EyeAssessment) -> Iterator[Dataset]:
             yield day(codes.PRIOR_DATE, eye.prior.study.taken_at)
 
 
-def _photograph(assessment: Assessment, eye: EyeAssessment, photograph: Photograph) -> Iterator[Dataset]:
+def _photograph(assessment: Assessment, eye: EyeAssessment, photograph: Photograph) -> Iterator[bytes]:
     source, name = photograph.source, narrative.name_of(assessment, photograph.source)
     usable = codes.BELOW_STANDARD if photograph.defects else codes.USABLE
     items = [
@@ -135,7 +139,7 @@ def _photograph(assessment: Assessment, eye: EyeAssessment, photograph: Photogra
         )
     yield group(name, product.derived_uid(source.uid, "photograph"), [*items, image(source)])
 
-    def landmark(structure: Code, x: float, y: float, *measures: Dataset) -> Dataset:
+    def landmark(structure: Code, x: float, y: float, *measures: bytes) -> bytes:
         uid, region = product.derived_uid(source.uid, structure.value), point(Spot(source.uid, x, y), source)
         return group(f"{name}: {structure.meaning}", uid, [site(structure, photograph.eye), *measures], region)
 
@@ -146,7 +150,7 @@ def _photograph(assessment: Assessment, eye: EyeAssessment, photograph: Photogra
         yield landmark(codes.FOVEA, *photograph.fovea)
 
 
-def _set_aside(assessment: Assessment, item: SetAside, source: Source) -> Dataset:
+def _set_aside(assessment: Assessment, item: SetAside, source: Source) -> bytes:
     items = [
         coded(codes.NOT_ANALYSED, codes.named(item.problem)),
         *([] if item.problem == "not_a_photograph" else [image(source)]),
@@ -154,7 +158,7 @@ def _set_aside(assessment: Assessment, item: SetAside, source: Source) -> Datase
     return group(narrative.name_of(assessment, source), product.derived_uid(source.uid, item.problem), items)
 
 
-def _lesions(eye: EyeAssessment) -> Iterator[Dataset]:
+def _lesions(eye: EyeAssessment) -> Iterator[bytes]:
     current = {photograph.source.uid: photograph.source for photograph in eye.photographs}
     prior = {source.uid: source for source in eye.prior.sources} if eye.prior else {}
     for count, lesion in enumerate((*eye.findings, *eye.resolved), 1):
@@ -173,7 +177,7 @@ def _lesions(eye: EyeAssessment) -> Iterator[Dataset]:
             yield group(label, product.derived_uid(spot), items, point(spot, prior[spot.source_uid]))
 
 
-def _lesion(eye: EyeAssessment, lesion: Finding, visit: str) -> Iterator[Dataset]:
+def _lesion(eye: EyeAssessment, lesion: Finding, visit: str) -> Iterator[bytes]:
     yield finding(codes.STRUCTURES[lesion.kind])
     yield site(codes.RETINA, eye.eye)
     if lesion.status:

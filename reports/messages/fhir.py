@@ -134,7 +134,9 @@ def _term(system: str, code: str) -> _Json:
 
 
 def _pruned(value: Any) -> Any:
-    """FHIR forbids empty strings, lists and objects."""
+    """FHIR forbids blank strings, and empty lists and objects."""
+    if isinstance(value, str):
+        return value.strip()
     if isinstance(value, dict):
         return {key: item for key, whole in value.items() if (item := _pruned(whole)) or item == 0}
     return list(filter(None, map(_pruned, value))) if isinstance(value, list) else value

@@ -64,7 +64,7 @@ def oru(assessment: Assessment, revision: Revision, routing: Routing) -> bytes:
         8: patient.sex,
     }
     results = enumerate(_results(assessment, revision), 1)
-    body = [
+    body: list[tuple[str, dict[int, _Field]]] = [
         ("PID", identity),
         ("OBR", order),
         ("TQ1", {1: "1", 9: priority}),

@@ -87,7 +87,7 @@ def _eye(assessment: Assessment, eye: EyeAssessment, photo_of: PhotoOf) -> dict[
         "name": wording.EYES[eye.eye],
         "pictures": pictures,
         "note": f"{wording.counted(elsewhere, 'more lesion')} in other fields" if elsewhere else "",
-        "absence": "" if pictures else narrative.why_ungraded(assessment, eye),
+        "absence": "" if pictures else narrative.summarise(assessment, eye),
         "comparison": narrative.comparison(assessment, eye) if eye.gradable else ["Not compared."],
         "trend": trend if len(trend) > 1 else [],
     }
@@ -107,7 +107,7 @@ def _changes(assessment: Assessment, photo_of: PhotoOf) -> dict[str, Any]:
     """The surest changes, taken from the eyes in turn so that neither crowds the other out."""
     turns = zip_longest(*([(eye, finding) for finding in changes(eye)] for eye in assessment.eyes))
     changed = sorted((pair for turn in turns for pair in turn if pair), key=lambda pair: pair[1].status != "new")
-    close_ups = []
+    close_ups: list[dict[str, Any]] = []
     for eye, finding in changed:
         if len(close_ups) < _MOST_CLOSE_UPS and (shown := _close_up(eye, finding, photo_of)):
             close_ups.append(shown)

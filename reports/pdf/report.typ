@@ -70,10 +70,10 @@
 #if data.eyes.any(eye => eye.pictures.len() > 0) {
   heading("Findings")
   block(breakable: false, {
-    by-eye(eye => block(width: 100%, height: 78mm, fill: if eye.absence == "" { black } else { luma(240) }, {
+    by-eye(eye => block(width: 100%, height: 73mm, fill: if eye.absence == "" { black } else { luma(240) }, {
       if eye.absence == "" {
         let main = eye.pictures.first()
-        place(center + horizon, picture(main.picture, width: 100%, height: 74mm, fit: "contain"))
+        place(center + horizon, picture(main.picture, width: 100%, height: 70mm, fit: "contain"))
         set text(6.5pt, fill: white)
         place(bottom + left, pad(1.6mm, main.caption.replace(", ", "\n")))
         place(bottom + right, pad(1.6mm, box(width: 20mm, eye.note)))

@@ -65,7 +65,7 @@ def _fonts() -> typst.Fonts:
 @cache
 def _families() -> str:
     """The order in which fonts are tried. Left to itself, Typst takes Matplotlib's font of placeholder boxes."""
-    preferred = "Noto Sans CJK", "Noto Sans", ""
-    usable = sorted({font.family for font in _fonts().fonts() if Path(font.path or "").parent != fonts.FOLDER})
-    ordered = (family for prefix in preferred for family in usable if family.startswith(prefix))
-    return json.dumps(list(dict.fromkeys(["DejaVu Sans", *ordered])))
+    installed = {font.family for font in _fonts().fonts() if Path(font.path or "").parent != fonts.FOLDER}
+    # Each of Noto's fifteen CJK families has every character, and takes 40 MB when it is tried.
+    usable = [family for family in installed if "CJK" not in family or family == "Noto Sans CJK SC"]
+    return json.dumps(["DejaVu Sans", *sorted(usable, key=lambda family: (not family.startswith("Noto Sans"), family))])

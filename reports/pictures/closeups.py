@@ -13,6 +13,7 @@ from reports.visit import PhotoOf
 _SPAN = 112  # working pixels: about two thirds of a disc diameter
 _TINT = np.array([190, 110, 60])  # both visits get the same colour, so that a change of light does not mislead
 _CONTRAST = 1.6
+_MOST_GAIN = 3  # a darker channel holds little but noise
 
 
 def changes(eye: EyeAssessment) -> list[Finding]:
@@ -27,9 +28,9 @@ def close_up(photo: Photo, spot: Spot, size: int = 160) -> Image:
     x, y = (size - 1) / 2 - zoom * photo.frame.to_working((spot.x, spot.y))
     patch = cv2.warpAffine(photo.pixels, np.array([[zoom, 0, x], [0, zoom, y]]), (size, size), flags=cv2.INTER_CUBIC)
     middle = patch[size // 4 : -size // 4 : 4, size // 4 : -size // 4 : 4]  # clear of the field's rim
-    level = np.maximum(np.median(middle, axis=(0, 1)), 24)
-    # Too dark a channel holds only noise, so it is shifted to the tint rather than scaled.
-    evened = _TINT + _CONTRAST * (patch - np.median(middle, axis=(0, 1))) * np.minimum(_TINT / level, 3)
+    level = np.median(middle, axis=(0, 1))
+    gain = _TINT / np.maximum(level, _TINT / _MOST_GAIN)
+    evened = _TINT + _CONTRAST * gain * (patch - level)
     return np.asarray(evened.clip(0, 255), np.uint8)
 
 

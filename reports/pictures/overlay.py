@@ -75,7 +75,7 @@ def draw_overlay(eye: EyeAssessment, photograph: Photograph, photo: Photo, size:
 
 def _lesion_lines(eye: EyeAssessment, photograph: Photograph, photo: Photo) -> dict[str, list[Points]]:
     """By mark, in working pixels."""
-    lines = defaultdict(list)
+    lines: dict[str, list[Points]] = defaultdict(list)
     outlines = {(round(lesion.x, 2), round(lesion.y, 2)): lesion.outline for lesion in photo.lesions}
     # Exudates come in hundreds, so a cluster gets one outline.
     exudates = photo.working_masks.get("hard_exudate", np.zeros((WORKING_SIZE, WORKING_SIZE), np.uint8)).copy()

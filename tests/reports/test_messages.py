@@ -116,6 +116,12 @@ def test_another_library_finds_the_message_valid(progressing):
     assert (message.name, message.version) == ("ORU_R01", "2.5.1")
 
 
+@pytest.mark.parametrize("space", ["\u00a0", "\u3000"])
+def test_fhir_takes_the_spaces_of_other_scripts(space):
+    patient = Patient(space, space, f"山田{space}太郎")
+    assert resources(assessed(("L", photo()), patient=patient).assessment)[-1]["subject"]["display"] == patient.name
+
+
 def test_a_dicom_name_becomes_an_hl7_name():
     assessment = assessed(("L", photo()), patient=Patient("7", "HOSP", "Adams^John^Q^Rev.^Jr=Other")).assessment
     pid = message_of(assessment).segment("PID")
