@@ -1,6 +1,6 @@
 """Applying a reader's corrections to the machine's assessment, then signing or withdrawing it."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import asdict, replace
 
 from analysis.findings import RED_LESIONS, Lesion
@@ -114,7 +114,7 @@ def _read(eye: EyeAssessment, reading: Reading) -> EyeAssessment:
         area = progression.exudate_area if corrected.exudates_stand else None
         progression = replace(progression, resolved=resolved, exudate_area=area)
         corrected = with_rates(replace(corrected, comparison=progression))
-    return replace(corrected, grade=_regraded(corrected, said, added))
+    return replace(corrected, grade=_regraded(corrected, said))
 
 
 def _judged(findings: Iterable[Finding], reading: Reading) -> list[Finding]:
@@ -149,17 +149,16 @@ def _added(eye: EyeAssessment, added: AddedLesion, photograph: Photograph) -> Fi
     )
 
 
-def _regraded(eye: EyeAssessment, said: EyeReading, added: Sequence[Finding]) -> EyeGrade | None:
-    stated = {name: value for name, value in asdict(said).items() if value is not None}
-    del stated["ungradable"]
-    stated.pop("eye", None)
+def _regraded(eye: EyeAssessment, said: EyeReading) -> EyeGrade | None:
+    stated = {name: value for name, value in asdict(said).items() if value is not None and name in vars(_UNGRADED)}
+    marked = [finding for finding in eye.findings if finding.verdict]
     if not eye.grade and said.dr_grade is None:
-        if stated or added:  # otherwise the disease that the reader saw would go out as a retake
+        if stated or marked:  # otherwise the disease that the reader saw would go out as a retake
             raise BadReading(f"{EYES[eye.eye]}: the machine gave no grade, so choose one to go with your findings.")
         return None
     grade = eye.grade or _UNGRADED
-    # Unless the reader says otherwise, a lesion that they added must not leave the grade below what it defines.
-    dr_grade = max(grade.dr_grade, least_grade(added))
+    # Unless the reader says otherwise, a lesion that they marked must not leave the grade below what it defines.
+    dr_grade = max(grade.dr_grade, least_grade(marked))
     grade = replace(grade, dr_grade=dr_grade, oedema_risk=oedema_risk(eye.findings, eye.macula_seen))
     grade = replace(grade, **stated)
     return replace(grade, evidence_agrees=not eye.searched_for or evidence_agrees(grade.dr_grade, eye.findings))

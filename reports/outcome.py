@@ -86,5 +86,6 @@ def _reader_saw_macula(assessment: Assessment, eye: EyeAssessment) -> bool:
 
 def _is_forming(assessment: Assessment, eye: EyeAssessment, grade: EyeGrade) -> bool:
     rates = eye.progression.turnover if eye.progression else None
+    # Confirmed lesions count even where the grade stayed at 0.
     # Rounded as it is printed: two new lesions after 366 days are two a year.
-    return bool(rates and grade.dr_grade == 1 and round(rates.formation, 1) >= assessment.thresholds.formation_per_year)
+    return bool(rates and grade.dr_grade <= 1 and round(rates.formation, 1) >= assessment.thresholds.formation_per_year)
