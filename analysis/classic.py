@@ -1,44 +1,87 @@
 """The papers' chain for one photograph, with no convolutional network."""
 
+from dataclasses import replace
+
 import numpy as np
 
+from analysis.anatomy import block_matching, superpixels
+from analysis.anatomy.cupping import measure_disc
+from analysis.anatomy.dark_fovea import find_dark_fovea
 from analysis.anatomy.ring_vessels import find_ring_vessels
-from analysis.arrays import Image
-from analysis.findings import Lesion, Photo
+from analysis.arrays import Image, Mask
+from analysis.findings import LESION_KINDS, Eye, Lesion, MaskKind, Photo
+from analysis.grading import classic_risks
 from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.imaging.relief import RIM
-from analysis.lesions import double_ring
+from analysis.lesions import double_ring, morphology
+from analysis.lesions.position import position_lesion
+from analysis.lesions.regions import lesion_from_region
 from analysis.quality.simple_measures import measure_quality
 from analysis.registration.landmarks import find_landmarks
 
-MODELS: tuple[str, ...] = (double_ring.MODEL,)
+MODELS = double_ring.MODEL, block_matching.MODEL, superpixels.DISC_MODEL, superpixels.CUP_MODEL, *classic_risks.MODELS
+_REPORTED, _DOUBTFUL = 0.5, 0.005  # the scores from which a region is a lesion, and a candidate
 
 
 def examine_classic(frame: Frame, pixels: Image, version: str) -> Photo:
-    """`pixels` is the working square. Microaneurysms are the only lesions looked for."""
+    """`pixels` is the working square."""
+    photo, signs = find_signs(frame, pixels, version)
+    return replace(photo, risks=classic_risks.risks_of(signs)) if signs else photo
+
+
+def find_signs(frame: Frame, pixels: Image, version: str) -> tuple[Photo, classic_risks.Signs | None]:
+    """All but the risks, and what those are judged from."""
     field = frame.field_mask(margin=RIM)
     corrected = double_ring.correct(pixels, field)
     vessels = find_ring_vessels(corrected[..., 1], field)
     quality = measure_quality(frame, pixels, field, vessels)
-    is_fundus = not {"not_fundus", "swapped_colours"} & set(quality.defects)
-    found = double_ring.find_candidates(corrected, field, vessels) if is_fundus else []
-    candidates = double_ring.score_candidates(found, frame)
+    photo = Photo("classic", version, frame, pixels, quality, find_landmarks(pixels, frame))
+    if {"not_fundus", "swapped_colours"} & set(quality.defects):
+        return photo, None
+    photo = _with_anatomy(photo, field, vessels)
 
-    lesions: list[Lesion] = []
-    outlined = np.zeros((WORKING_SIZE, WORKING_SIZE), np.uint8)
-    for candidate, lesion in zip(found, candidates, strict=True):
-        if lesion.score >= double_ring.THRESHOLD:
-            lesions.append(lesion)
-            (left, top), (height, width) = candidate.origin, candidate.region.shape
-            outlined[top : top + height, left : left + width][candidate.region] = 255
-    return Photo(
-        method="classic",
-        version=version,
-        frame=frame,
-        pixels=pixels,
-        quality=quality,
-        landmarks=find_landmarks(pixels, frame),
-        lesions=tuple(lesions),
-        candidates=tuple(lesion for lesion in candidates if lesion.score >= double_ring.DOUBTFUL),
-        working_masks={"vessels": vessels.view(np.uint8) * 255, "microaneurysm": outlined},
+    fovea = None if photo.fovea is None else frame.to_working(photo.fovea)
+    retina = morphology.shade_correct(pixels, frame, vessels, photo.working_masks.get("disc"), fovea)
+    blots = morphology.find_regions(retina)
+    dots = double_ring.score_dots(double_ring.find_candidates(corrected, field, vessels))
+    # Two papers look for microaneurysms. The double ring's are the ones reported.
+    photo = _with_lesions(photo, dots + [blot for blot in blots if blot.kind != "microaneurysm"])
+    return photo, classic_risks.measure_signs(photo, retina, blots)
+
+
+def _with_anatomy(photo: Photo, field: Mask, vessels: Mask) -> Photo:
+    frame, pixels = photo.frame, photo.pixels
+    photo = replace(photo, working_masks={"vessels": vessels.view(np.uint8) * 255})
+    if (centre := block_matching.locate_disc(pixels, frame, vessels)) is None:
+        return photo
+    fovea = find_dark_fovea(pixels, frame, vessels, centre)
+    eye: Eye | None = None if fovea is None else "L" if fovea[0] > centre[0] else "R"
+    disc_mask, cup_mask = superpixels.outline_by_superpixels(pixels, field, centre)
+    if (disc := measure_disc(disc_mask, cup_mask, frame, eye)) is None:
+        return photo
+    return replace(
+        photo,
+        eye=eye,
+        disc=disc,
+        fovea=None if fovea is None else tuple(frame.to_photograph(fovea).tolist()),
+        working_masks=photo.working_masks | {"disc": disc_mask, "cup": cup_mask},
+    )
+
+
+def _with_lesions(photo: Photo, regions: list[morphology.Region]) -> Photo:
+    masks: dict[MaskKind, Image] = {kind: np.zeros((WORKING_SIZE, WORKING_SIZE), np.uint8) for kind in LESION_KINDS}
+    candidates: list[Lesion] = []
+    for region in sorted(regions, key=lambda region: -region.score):
+        (left, top), (height, width) = region.origin, region.mask.shape
+        window = np.s_[top : top + height, left : left + width]
+        if region.score < _DOUBTFUL or any(mask[window][region.mask].any() for mask in masks.values()):
+            continue  # a spot that both detectors found keeps the surer one's name
+        masks[region.kind][window][region.mask] = min(255, int(256 * region.score))
+        lesion = lesion_from_region(region.kind, region.score, region.mask, region.origin, photo.frame)
+        candidates.append(position_lesion(lesion, photo.fovea, photo.disc, photo.eye, photo.frame))
+    return replace(
+        photo,
+        lesions=tuple(lesion for lesion in candidates if lesion.score >= _REPORTED),
+        candidates=tuple(candidates),
+        working_masks=photo.working_masks | masks,
     )

@@ -1,4 +1,4 @@
-"""Train the classic method's two classifiers, comparing the kinds that the papers compared."""
+"""Train the classic method's microaneurysm and change classifiers, comparing the kinds that the papers compared."""
 
 import argparse
 from collections.abc import Callable, Iterator, Sequence
@@ -8,16 +8,9 @@ from typing import Any
 
 import cv2
 import numpy as np
-from skl2onnx import to_onnx
-from sklearn.calibration import CalibratedClassifierCV
 from sklearn.ensemble import RandomForestClassifier
-from sklearn.metrics import average_precision_score, precision_recall_curve
-from sklearn.model_selection import GroupKFold, cross_val_predict
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
-from sklearn.pipeline import make_pipeline
-from sklearn.preprocessing import StandardScaler
-from sklearn.svm import SVC
 
 from analysis.anatomy.ring_vessels import find_ring_vessels
 from analysis.arrays import Floats
@@ -28,12 +21,12 @@ from analysis.evaluation.dataset import spread
 from analysis.lesions import double_ring
 from analysis.registration.mosaic import Mosaic
 from analysis.registration.warp import values_at
+from training.classic_export import ship_best, support_vector_machine
 from training.edits import PLAINLY_DEEP, paint_if_plain, paint_out, posed, red_grafts, set_lesion
 from training.grafts import Graft
 from training.photographs import load_square, read_part
 from training.repeats import OUTLINED_SETS, RED_COLUMNS, Repeat, outlined_squares, read_repeats
 
-MODELS = Path(__file__).parents[1] / "analysis" / "models"
 _HEALTHY_SETS = "ridb", "chase_db1"
 _PAIRED_SETS = {"eophtha_ma": 99, "ridb": 99, "mfiddr": 99}
 _GRAFTS, _BLOBS = 16, 60  # in each photograph of a pair
@@ -119,23 +112,8 @@ def change_classifiers(seed: int) -> dict[str, Any]:
     return {
         "k nearest neighbours": KNeighborsClassifier(25),
         "random forest": RandomForestClassifier(100, min_samples_leaf=3, random_state=seed),
-        "support vector machine": CalibratedClassifierCV(SVC(C=2**1.5, gamma=2**-9), cv=2, ensemble=False),
+        "support vector machine": support_vector_machine(C=2**1.5, gamma=2**-9),
     }
-
-
-def ship_best(classifiers: dict[str, Any], features: Floats, labels: Floats, groups: Floats, path: Path) -> None:
-    """Cross-validate each by group, and export the one with the best average precision."""
-    print(f"{path.stem}: {len(labels)} candidates, {labels.sum()} true, {len(set(groups))} groups")
-    merit = {}
-    for name, classifier in classifiers.items():
-        model = make_pipeline(StandardScaler(), classifier)
-        scores = cross_val_predict(model, features, labels, groups=groups, cv=GroupKFold(3), method="predict_proba")
-        precision, recall, thresholds = precision_recall_curve(labels, scores[:, 1])
-        merit[name] = average_precision_score(labels, scores[:, 1])
-        best = np.argmax((precision * recall / (precision + recall + 1e-9))[:-1])
-        print(f"  {name}: average precision {merit[name]:.3f}; best F1 from a score of {thresholds[best]:.2f}")
-    model = make_pipeline(StandardScaler(), classifiers[max(merit, key=merit.__getitem__)]).fit(features, labels)
-    path.write_bytes(to_onnx(model, features[:1], options={"zipmap": False}).SerializeToString())
 
 
 _TASKS: dict[str, tuple[Callable[..., Iterator[Example]], Callable[[int], dict[str, Any]], int | None]] = {
@@ -163,13 +141,7 @@ def main() -> None:
             chosen = rng.permutation(len(columns[0]))[:most]
             np.savez(kept, *(column[chosen] for column in columns))
         features, labels, groups = np.load(kept).values()
-        ship_best(
-            classifiers(arguments.seed),
-            features.astype(np.float32),
-            labels.astype(int),
-            groups,
-            MODELS / f"{name}.onnx",
-        )
+        ship_best(name, classifiers(arguments.seed), features, labels, groups)
 
 
 if __name__ == "__main__":

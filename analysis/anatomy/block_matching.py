@@ -16,7 +16,8 @@ _SIZE = 160
 _BLOCK = 21  # pixels at that size: about one disc diameter
 _STEP = 4
 _NEIGHBOURS = 15
-_LEAST_VOTE = 0.3  # the share of neighbours that are discs, below which none is in view
+_LEAST_VOTE = 0.3  # the share of a block's neighbours that are discs
+_IN_VIEW = 0.5  # the best block's vote
 
 
 def describe_blocks(pixels: Image, frame: Frame, vessels: Mask) -> tuple[Points, Floats]:
@@ -50,9 +51,9 @@ def locate_disc(pixels: Image, frame: Frame, vessels: Mask) -> Points | None:
     centres, features = describe_blocks(pixels, frame, vessels)
     tree, is_disc = _references()
     votes = is_disc[tree.query(features, _NEIGHBOURS, eps=1)[1]].mean(axis=1)
-    likely = votes >= _LEAST_VOTE
-    if not likely.any():
+    if votes.max(initial=0) < _IN_VIEW:
         return None
+    likely = votes >= _LEAST_VOTE
     centres, votes = centres[likely], votes[likely]
     support = (np.linalg.norm(centres[:, None] - centres, axis=2) < _BLOCK / 2 * WORKING_SIZE / _SIZE) * votes**2
     centre: Points = np.average(centres, axis=0, weights=support[support.sum(axis=1).argmax()])

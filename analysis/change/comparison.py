@@ -13,7 +13,7 @@ from analysis.change.measurements import cdr_shift, compared_share, exudate_shif
 from analysis.change.spots import Spot, merge_spots, place_of, views_of
 from analysis.findings import RED_LESIONS, Photo
 from analysis.registration.mosaic import Mosaic, View, best_first
-from analysis.registration.refusal import NoMatch, explain_mismatch
+from analysis.registration.refusal import Aim, NoMatch, explain_mismatch
 
 _LEAST_CANDIDATE_SCORE = 0.02
 _LEAST_DETECTOR_SCORE = 0.01  # stands in where only the blobness measure saw something
@@ -41,7 +41,7 @@ def compare(priors: Sequence[Photo], currents: Sequence[Photo]) -> Comparison:
     mosaic = Mosaic([*before, *after])
     groups = {mosaic.placement(p).group for p in before} & {mosaic.placement(p).group for p in after}
     if not groups:
-        raise explain_mismatch(priors, currents)
+        raise explain_mismatch(list(map(Aim.of, before)), list(map(Aim.of, after)))
     share = compared_share(mosaic, before, after)
     if share < _LEAST_COMPARED_SHARE:
         raise NoMatch("poor_quality")

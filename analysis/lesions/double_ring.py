@@ -7,17 +7,11 @@ import numpy as np
 
 from analysis.anatomy.ring_vessels import double_ring
 from analysis.arrays import Floats, Image, Mask
-from analysis.findings import Lesion
-from analysis.imaging.field import Frame
 from analysis.imaging.normalisation import normalise
 from analysis.inference import run_model
-from analysis.lesions.regions import lesion_from_region
+from analysis.lesions.morphology import Region
 
 MODEL = "double_ring"
-THRESHOLD = 0.5
-"""The network's score from which a candidate is reported."""
-DOUBTFUL = 0.005
-"""The score from which it is kept as a candidate."""
 
 _RINGS = 5, 13  # diameters in working pixels, which are about the paper's
 _LEAST_RESPONSE = 0.8  # background standard deviations
@@ -56,14 +50,14 @@ def find_candidates(corrected: Floats, field: Mask, vessels: Mask) -> list[Candi
     return candidates
 
 
-def score_candidates(candidates: list[Candidate], frame: Frame) -> tuple[Lesion, ...]:
+def score_dots(candidates: list[Candidate]) -> list[Region]:
     if not candidates:
-        return ()
+        return []
     _, chances = run_model(MODEL, np.array([candidate.features for candidate in candidates], np.float32))
-    return tuple(
-        lesion_from_region("microaneurysm", score, candidate.region, candidate.origin, frame)
+    return [
+        Region("microaneurysm", float(score), candidate.region, candidate.origin)
         for candidate, score in zip(candidates, chances[:, 1], strict=True)
-    )
+    ]
 
 
 def _regrow(green: Floats) -> Mask:

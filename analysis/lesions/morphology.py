@@ -17,8 +17,8 @@ SIZE = WORKING_SIZE // 2
 _LEAST_CONTRAST: dict[LesionKind, float] = {
     "microaneurysm": 0.12,
     "haemorrhage": 0.18,
-    "hard_exudate": 0.16,
-    "cotton_wool_spot": 0.18,
+    "hard_exudate": 0.19,
+    "cotton_wool_spot": 0.2,
 }
 """The share of the background's green that a lesion adds or takes, as against a mere candidate."""
 
@@ -26,7 +26,7 @@ _EDGE_CONTRAST = 0.08  # where a region ends
 _BACKGROUND = 51  # the median filter's side
 _LONGEST_LESION = 41  # whatever holds a line this long is a vessel, or the sheen along one
 _PIT = 20  # the radius about the fovea in which nothing dark counts
-_LARGEST_DOT = 11  # pixels
+_LARGEST_DOT = 33  # pixels: about 125 µm across
 _LEAST_ROUNDNESS = 0.3
 _LEAST_WOOL_AREA = 40
 _SOFT_EDGE = 0.3  # the steepest slope a pixel, as a share of the peak
@@ -81,7 +81,8 @@ def find_regions(retina: Retina) -> list[Region]:
         if 4 * np.pi * mask.sum() / perimeter**2 >= _LEAST_ROUNDNESS and vessels[window][mask].mean() < 0.3:
             kind: LesionKind = "microaneurysm" if mask.sum() <= _LARGEST_DOT else "haemorrhage"
             regions.append(_region(kind, peak, mask, window))
-    beside_vessels = cv2.dilate(vessels.view(np.uint8), np.ones((7, 7), np.uint8))
+    # The ring filter takes the retina around a bright spot for a vessel, though it is not dark.
+    beside_vessels = cv2.dilate((vessels & (contrast < -_EDGE_CONTRAST / 2)).view(np.uint8), np.ones((7, 7), np.uint8))
     for window, mask, peak in _blots(contrast, retina.inside):
         if beside_vessels[window][mask].mean() < 0.3:
             is_wool = mask.sum() >= _LEAST_WOOL_AREA and steepness[window][mask].max() < _SOFT_EDGE * peak

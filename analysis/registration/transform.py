@@ -6,12 +6,15 @@ import cv2
 import numpy as np
 from numpy.typing import ArrayLike
 
+from analysis.anatomy.layout import find_layout
 from analysis.arrays import Floats, Image, Points
-from analysis.examination import examine
 from analysis.imaging.field import Frame, find_frame
+from analysis.quality.admission import refusal
+from analysis.quality.gradability import judge_quality
+from analysis.quality.verdicts import ask_quality_network
 from analysis.registration.landmarks import DETAIL_SIZE, Landmarks, find_landmarks
 from analysis.registration.link import Link, find_link
-from analysis.registration.refusal import explain_mismatch
+from analysis.registration.refusal import Aim, explain_mismatch
 
 
 @dataclass(frozen=True)
@@ -47,7 +50,7 @@ def register(fixed_rgb: Image, moving_rgb: Image) -> Transform:
     (fixed, fixed_landmarks), (moving, moving_landmarks) = survey(fixed_rgb), survey(moving_rgb)
     link = find_link(moving_landmarks, fixed_landmarks)
     if link is None:
-        raise explain_mismatch([examine(fixed_rgb)], [examine(moving_rgb)])
+        raise explain_mismatch(_glance(fixed_rgb, fixed), _glance(moving_rgb, moving))
     return Transform(fixed, moving, link)
 
 
@@ -55,3 +58,13 @@ def survey(rgb: Image) -> tuple[Frame, Landmarks]:
     """The little that registration needs of a photograph."""
     frame = find_frame(rgb)
     return frame, find_landmarks(frame.crop(cv2.extractChannel(rgb, 1), DETAIL_SIZE), frame)
+
+
+def _glance(rgb: Image, frame: Frame) -> list[Aim]:
+    """The photograph's aim if it is gradable, without the cost of examining it."""
+    pixels = frame.crop(rgb)
+    if refusal(rgb, frame, pixels):
+        return []
+    layout = find_layout(pixels, frame)
+    quality = judge_quality(ask_quality_network(pixels, frame), frame, layout.field_centre)
+    return [Aim(layout.disc, layout.fovea, layout.eye if layout.eye_is_clear else None)] if quality.gradable else []

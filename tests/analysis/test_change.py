@@ -8,8 +8,8 @@ import pytest
 
 from analysis import NoMatch, compare, distinct_lesions, examine, lesion_views, same_eye
 from analysis.change.findings import Shift
-from analysis.evaluation.dataset import read_samples
 from analysis.evaluation.change import measure_repeats
+from analysis.evaluation.dataset import read_samples
 from dicom_node.demo.retina import photograph
 
 BEFORE, AFTER = (0, 1, 2, 3), (0, 1, 4, 5, 6)
