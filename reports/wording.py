@@ -120,7 +120,7 @@ NOT_COMPARED: dict[NotCompared, str] = {
 
 
 def headline(assessment: Assessment) -> str:
-    """The outcome, and what must be seen with it, in at most 34 characters."""
+    """The outcome, and what must be seen with it, short enough for a series description."""
     if assessment.withdrawal:
         return "WITHDRAWN"
     return ", ".join([OUTCOMES[assessment.outcome], *_qualifiers(assessment)])
@@ -137,7 +137,7 @@ def _qualifiers(assessment: Assessment) -> list[str]:
     elif assessment.has_cause("analysis_failed", *TABLE["retake"]):
         qualifiers.append("incomplete")
     elif not all(eye.grade for eye in assessment.eyes[:2]):
-        qualifiers.append("one eye")
+        qualifiers.append("one-eye study")
     return qualifiers
 
 

@@ -32,7 +32,7 @@
   grid(
     columns: (1fr, auto), column-gutter: 5mm, row-gutter: 1.4mm, align: (left, right),
     // Boxes keep a right-to-left name from reordering its neighbours.
-    ("Patient", "Patient ID", "Photographed").map(label => box(data.order.at(label))).join("  ·  "),
+    ("Patient", "Patient ID").map(label => label + ": " + box(data.order.at(label))).join("  ·  "),
     [#data.status_label  ·  page #counter(page).display("1 of 1", both: true)],
     data.disclaimer, data.maker,
   )

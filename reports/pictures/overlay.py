@@ -65,12 +65,10 @@ def draw_overlay(eye: EyeAssessment, photograph: Photograph, photo: Photo, size:
         lines["disc"] = [line for square in squares for line in _outlines(square)]
     if photograph.fovea:
         lines["fovea"] = strokes("cross", photo.frame.to_working(photograph.fovea), 0.7 * _MARK_RADIUS * WORKING_SIZE)
-    shrink = cv2.INTER_AREA if 2 * size <= WORKING_SIZE else cv2.INTER_LINEAR
-    picture = cv2.resize(photo.pixels, (size, size), interpolation=shrink)
+    picture = photo.pixels.copy()
     for name in reversed(MARKS):  # what is new goes on top
-        scaled = [(line + 0.5) * size / WORKING_SIZE - 0.5 for line in lines[name]]
-        draw(picture, scaled, MARKS[name], max(1, round(size / 520)))
-    return picture
+        draw(picture, lines[name], MARKS[name], width=2 if 2 * size > WORKING_SIZE else 4)
+    return cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA)
 
 
 def _lesion_lines(eye: EyeAssessment, photograph: Photograph, photo: Photo) -> dict[str, list[Points]]:

@@ -220,7 +220,7 @@ def test_an_overlay_marks_the_new_lesion_and_not_the_rejected_one(files, correct
     def marked(file, x, y, mark):
         column, row = (diseased.frame.to_working((x, y)) * 1024 / 1280).round().astype(int)
         around = dcmread(file).pixel_array[row - 20 : row + 20, column - 20 : column + 20]
-        return (around == MARKS[mark].colour).all(axis=2).any()
+        return (np.abs(around.astype(int) - MARKS[mark].colour).max(axis=2) < 12).any()
 
     assert [dcmread(file).ImageLaterality for file in files["OT"]] == ["R", "L"]
     assert [marked(each["OT"][1], 430, 400, "persistent") for each in (files, corrected)] == [True, False]

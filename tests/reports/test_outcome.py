@@ -73,7 +73,7 @@ def test_an_eye_whose_macula_is_unseen_is_not_called_free_of_referable_disease()
 
 def test_a_study_of_one_eye_is_triaged_for_that_eye_and_says_so():
     assessment = assessed(("L", photo())).assessment
-    assert (wording.headline(assessment), observations.flag(assessment)) == ("Routine, one eye", None)
+    assert (wording.headline(assessment), observations.flag(assessment)) == ("Routine, one-eye study", None)
     assert "Right eye: NOT PHOTOGRAPHED." in narrative.impression(assessment)
     assert "This covers the left eye only." in narrative.recommendation(assessment)[0]
 
