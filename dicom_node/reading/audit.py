@@ -23,6 +23,7 @@ Action = Literal[
     "withdrew",
     "reassigned",
     "released",
+    "retried",
     "exported",
 ]
 _SAME_VISIT_SECONDS = 300

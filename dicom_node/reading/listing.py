@@ -114,8 +114,8 @@ def counts(session: Session, overdue_since: float) -> Counts:
         return select(func.count()).select_from(some).scalar_subquery()
 
     overdue = counted(_MEMBERS["unread"], WorklistRow.urgency == 0, WorklistRow.received_at < overdue_since)
-    lists = (counted(_MEMBERS[name]) for name in ("unread", "troubled", "held"))
-    return Counts(*session.execute(select(*lists, overdue)).one())
+    unread, troubled, held = map(counted, (_MEMBERS["unread"], _MEMBERS["troubled"], _MEMBERS["held"]))
+    return Counts(*session.execute(select(unread, troubled, held, overdue)).one())
 
 
 def _query(selection: Selection) -> Select[WorklistRow]:

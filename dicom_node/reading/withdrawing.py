@@ -7,6 +7,7 @@ from io import BytesIO
 from typing import Literal
 
 from pydicom import Dataset, dcmread
+from pydicom.uid import UID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
@@ -131,7 +132,7 @@ def _corrected_copy(node: Node, instance: InstanceRow, root: str, target: Study 
             _drop(holder, *_OF_THE_EYE)
         copy.ImageLaterality = eye
     copy.SeriesInstanceUID = derived_uid(root, instance.source.series_uid, bool(target))
-    copy.SOPInstanceUID = copy.file_meta.MediaStorageSOPInstanceUID = new_uid()
+    copy.SOPInstanceUID = copy.file_meta.MediaStorageSOPInstanceUID = UID(new_uid())
     content, key = BytesIO(), new_key()
     copy.save_as(content)
     file = node.store.original(key)

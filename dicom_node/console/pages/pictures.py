@@ -42,7 +42,7 @@ def thumbnail(request: Request, caller: Visitor, study_id: Number, instance_id: 
 def anatomy(
     request: Request, caller: Visitor, study_id: Number, instance_id: Number, layer: Literal["vessels", "disc"]
 ) -> Response:
-    key = _key(caller, study_id, instance_id)
+    key = _key(caller, study_id, instance_id, examined=True)
     with _pictures(request) as pictures:
         png = pictures.anatomy(key, ("vessels",) if layer == "vessels" else ("disc", "cup"))
     return Response(png, media_type="image/png")
@@ -52,7 +52,7 @@ def anatomy(
 def prior(
     request: Request, caller: Visitor, study_id: Number, number: Number, index: Number, instance_id: Number
 ) -> Response:
-    key = _key(caller, study_id, instance_id)
+    key = _key(caller, study_id, instance_id, examined=True)
     with caller.node.ledger.reading() as session:
         study, eye = _eye(session, study_id, number, index)
         prior_keys = _prior_keys(caller, session, study, eye)
@@ -117,11 +117,13 @@ def _placed(picture: Picture) -> Response:
     return Response(picture.jpeg, media_type="image/jpeg", headers={"X-Placing": placing})
 
 
-def _key(caller: Caller, study_id: int, instance_id: int) -> str:
+def _key(caller: Caller, study_id: int, instance_id: int, *, examined: bool = False) -> str:
     with caller.node.ledger.reading() as session:
         instance = instance_or_404(study_or_404(session, study_id), instance_id)
     if instance.removed_at:
         raise HTTPException(404, _GONE)
+    if examined and instance.state not in ("examined", "withdrawn"):
+        raise HTTPException(404, "This photograph was not analysed.")
     caller.audit_once("viewed", study_id)
     return instance.key
 

@@ -12,6 +12,7 @@ from dicom_node.console import scene
 from dicom_node.console.access import LARGEST_NUMBER, Caller, Number, Visitor
 from dicom_node.console.records import revision_or_404, study_or_404
 from dicom_node.console.rendering import page, see_other
+from dicom_node.intake import admission
 from dicom_node.ledger import jobs, outbox
 from dicom_node.ledger.console_tables import DraftRow
 from dicom_node.ledger.queries import earlier_visits, same_id_later
@@ -36,10 +37,12 @@ def study_page(
     with caller.node.ledger.reading() as session:
         study = study_or_404(session, study_id)
         row = revision_or_404(study, revision) if revision else next(reversed(study.revisions), None)
-        caller.audit("viewed", study_id, f"revision {row.number}" if row else "")
         if row is None:
-            return page(request, "awaiting.html", study=study)
-        return page(request, "study.html", **_contents(caller, session, study, row, addendum))
+            response = page(request, "awaiting.html", study=study)
+        else:
+            response = page(request, "study.html", **_contents(caller, session, study, row, addendum))
+    caller.audit("viewed", study_id, f"revision {row.number}" if row else "")
+    return response
 
 
 def _contents(caller: Caller, session: Session, study: StudyRow, row: RevisionRow, addendum: bool) -> dict[str, Any]:
@@ -142,8 +145,12 @@ def accession_number(caller: Caller) -> str:
 
 
 @router.post("/retry")
-def retry_deliveries(caller: Visitor, study_id: Number) -> Response:
+def retry(caller: Visitor, study_id: Number) -> Response:
+    """A failed analysis, and whatever is undelivered."""
     with caller.node.ledger.writing() as session:
-        outbox.hurry(session, study_or_404(session, study_id).id)
-        audit.record(session, caller.actor, "released", study_id, "undelivered results, to be tried again")
-    return see_other(f"/studies/{study_id}#deliveries")
+        study = study_or_404(session, study_id)
+        if study.revisions and study.revisions[-1].failed:
+            admission.try_again(session, study)
+        outbox.hurry(session, study_id)
+        audit.record(session, caller.actor, "retried", study_id)
+    return see_other(f"/studies/{study_id}")

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 from fastapi import APIRouter, Query, Request, Response
 
+from dicom_node import monitoring
 from dicom_node.console import spreadsheet
 from dicom_node.console.access import Caller, Visitor
 from dicom_node.console.rendering import dicom_day, moment, page, see_other
@@ -76,13 +77,14 @@ def _page(request: Request, caller: Caller, selection: Selection, rows: Sequence
     minutes = caller.node.settings.console.urgent_minutes
     before = listing.overdue_before(minutes)
     with caller.node.ledger.reading() as session:
-        counts = listing.counts(session, before)
+        counts, faults = listing.counts(session, before), monitoring.faults(caller.node, session)
     return page(
         request,
         "worklist.html",
         listing=listing,
         rows=rows,
         counts=counts,
+        faults=faults,
         selection=selection,
         from_start=_address(selection.model_copy(update={"after": None})),
         urgent_minutes=minutes,

@@ -2,6 +2,7 @@ import json
 import re
 from concurrent.futures import ThreadPoolExecutor
 from io import BytesIO
+from unittest.mock import patch
 
 import numpy as np
 import PIL.Image
@@ -11,6 +12,7 @@ from scipy.interpolate import RegularGridInterpolator
 
 from dicom_node.demo import retina
 from dicom_node.ledger.tables import DeliveryRow, InstanceRow, StudyRow
+from dicom_node.work.running import run_job
 from reports.reading import AddedLesion, EyeReading
 from reports.study import Spot
 from tests.support import visits
@@ -128,6 +130,27 @@ def test_the_viewer_lays_the_prior_on_todays_photograph(office):
     assert mosaics == [[0, 1, 2], [0, 1, 3, 4, 5]]
 
 
+def test_a_prior_that_does_not_match_is_shown_but_never_as_aligned(office):
+    office.receive(visits.photograph(visits.study("20270401"), "L", visits.stranger()))
+    browser = office.browser("rita")
+    prior = browser.get(scene(browser, 4)["groups"][1]["fields"][0]["prior_url"])
+    assert json.loads(prior.headers["X-Placing"])["aligned"] is False
+
+
+def test_a_photograph_whose_analysis_failed_can_be_seen_graded_by_eye_or_analysed_again(office):
+    with patch("dicom_node.work.running.MOST_ATTEMPTS", 0):
+        office.receive(visits.photograph(visits.study("20270101")))
+    browser = office.browser("rita")
+    assert "Failed" in browser.get("/?list=troubled").text
+    (field,) = scene(browser, 4)["groups"][-1]["fields"]
+    assert browser.get(f"{field['url']}/field.jpg").status_code == 200
+    assert "URGENT" in browser.read("preview", 4, 1, eyes=(EyeReading("L", 4),)).json()["html"]
+    browser.submit("/studies/4/retry")
+    office.work("examine")
+    run_job(office.node, "report", 4)
+    assert [assessment.failed for _, assessment in office.revisions(4)] == [True, False]
+
+
 def test_a_photograph_that_is_gone_says_so(office):
     browser = office.browser("rita")
     office.node.store.original(office.rows(InstanceRow)[0].key).unlink()
@@ -152,7 +175,7 @@ def test_withdrawn_photographs_stop_serving_as_the_prior(office):
 
 
 def test_a_reassigned_photograph_becomes_the_other_patients_and_goes_to_the_pacs(office):
-    wrong = visits.study("20200101")
+    wrong = visits.study("20270101")
     original = visits.photograph(wrong, rgb=visits.thumbnail(), OtherPatientNames="Quillfeather", PatientAge="060Y")
     original.private_block(0x0009, "CAMERA", create=True).add_new(1, "LO", "Quillfeather")
     office.receive(original)
@@ -161,7 +184,7 @@ def test_a_reassigned_photograph_becomes_the_other_patients_and_goes_to_the_pacs
     *_, study = office.rows(StudyRow)
     *_, instance = office.rows(InstanceRow)
     assert (study.patient.name, study.patient.birth_date, study.accession_number) == ("Łukasz^Other", "19700203", "B1")
-    assert (study.header.date, office.statuses(study.id)) == ("20200101", ["preliminary"]) and study.uid != wrong.uid
+    assert (study.header.date, office.statuses(study.id)) == ("20270101", ["preliminary"]) and study.uid != wrong.uid
     file = office.node.store.original(instance.key)
     copy = dcmread(file)
     assert copy.PixelData == original.PixelData and copy.SOPInstanceUID != original.SOPInstanceUID

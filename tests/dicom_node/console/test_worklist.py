@@ -10,6 +10,7 @@ from sqlalchemy import event
 
 from benchmarks import worklist as benchmark
 from dicom_node.console import spreadsheet
+from dicom_node.ledger import jobs
 from dicom_node.ledger.console_tables import AuditRow, WorklistRow
 from dicom_node.work.running import run_job
 from reports.study import Patient
@@ -134,6 +135,14 @@ def test_no_cell_begins_a_formula_whichever_the_separator(value):
     for separator in ",;\t":
         cells = (cell for row in csv.reader(StringIO(text, newline=""), delimiter=separator) for cell in row)
         assert not [cell for cell in cells if cell.strip().startswith(tuple("=+-@＝"))]
+
+
+def test_the_worklist_warns_when_the_workers_have_stalled(empty_office):
+    browser = empty_office.browser("rita")
+    assert "may be missing" not in browser.get("/").text
+    with empty_office.node.ledger.writing() as session:
+        jobs.schedule(session, "report", 1, due_at=1)
+    assert "may be missing" in browser.get("/").text
 
 
 def test_a_message_is_held_in_view_until_it_has_an_accession_number(open_office):
