@@ -20,11 +20,11 @@ from dicom_node.demo.installation import installation
 from dicom_node.intake.header import read_header
 from dicom_node.intake.pixels import read_dicom_pixels, read_picture
 from reports.assess import assess
-from reports.dicom.header import Revision
 from reports.documents import documents
 from reports.product import new_uid
+from reports.revision import Revision
 from reports.study import Patient, Study
-from reports.visit import EarlierVisit, Visit
+from reports.visit import EarlierVisit, Visit, photo_finder
 
 FIELDS, ROUNDS, QUIET_SECONDS = 8, 3, 1
 
@@ -60,8 +60,8 @@ def stage_times(folder: Path, scratch: Path, year: int, earlier: list[EarlierVis
         photos = {header.source: examine(rgb) for header, rgb in zip(headers, pixels, strict=True)}
     with timed("Merge fields and compare", seconds):
         assessment = assess(Visit(headers[0].study, method_version(), photos), earlier)
-    with timed("Write SEG and SR", seconds):
-        for document in documents(assessment, photos.__getitem__, Revision()):
+    with timed("Write the documents", seconds):
+        for document in documents(assessment, photo_finder(photos.__getitem__, earlier), Revision()):
             document.save_as(BytesIO())
     earlier.insert(0, EarlierVisit(assessment, photos.__getitem__))
     return seconds

@@ -4,10 +4,14 @@ import dataclasses
 import hashlib
 import os
 import shutil
+import sys
 import tempfile
 from pathlib import Path
 
 import pytest
+
+if sys.prefix != sys.base_prefix:  # pynetdicom's storescu and its like would hide DCMTK's
+    os.environ["PATH"] = os.pathsep.join(folder for folder in os.get_exec_path() if folder != f"{sys.prefix}/bin")
 
 
 def _require(available, reason):

@@ -24,7 +24,8 @@ def main() -> int:
         parser.error("the three outages need at least 24 studies")
     if not options.isolated:
         again = [sys.executable, "-m", "benchmarks.faults", *sys.argv[1:], "--isolated"]
-        os.execvp("unshare", ["unshare", "-rmn", "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *again])
+        unshare = ["unshare", "-rmnp", "--kill-child", "--mount-proc"]  # so that no process outlives the run
+        os.execvp("unshare", [*unshare, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *again])
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
 
     from benchmarks.faults.run import run

@@ -15,7 +15,8 @@ from dicom_node.ledger.tables import InstanceRow, StudyRow
 
 
 def lost_photographs(site: Site, session: Session, cameras: Cameras) -> Iterator[str]:
-    held = {row.uid: row for row in session.scalars(select(InstanceRow).where(InstanceRow.state == "examined"))}
+    settled = select(InstanceRow).where(InstanceRow.state.in_(["examined", "not_colour"]))
+    held = {row.uid: row for row in session.scalars(settled)}
     for uid, (study, pixels) in cameras.acknowledged.items():
         if uid not in held or dcmread(site.node.store.original(held[uid].key)).PixelData != pixels:
             yield f"A photograph of {study.accession_number} was acknowledged, but is not held whole and examined"
@@ -41,7 +42,7 @@ def wrong_results(session: Session, cameras: Cameras, pacs: Pacs, ris: Ris) -> I
                 for first, second in zip(row.revisions, row.revisions[1:], strict=False)
             ),
             "has no last report that covers its photographs": not reports or not sent <= reports[-1].evidence,
-            "ended as failed": any(last.failed for last in row.revisions[-1:]),
+            "ended as failed": any('"failed"' in last.assessment for last in row.revisions[-1:]),
             "has not one message for each revision": len(ris.messages[row.accession_number]) != len(row.revisions),
         }
         yield from (f"Study {row.accession_number} {fault}" for fault, found in faults.items() if found)

@@ -12,6 +12,7 @@ from threading import Thread
 
 import cv2
 from pydicom import Dataset
+from pydicom.encaps import encapsulate
 from pynetdicom import AE, StoragePresentationContexts, evt
 
 from dicom_node.demo import camera, retina
@@ -22,10 +23,14 @@ from reports.study import Eye, Patient, Study
 SENDERS = 8
 SURNAME, ID_PREFIX = "Quillfeather", "MRN-77"
 NODE_PORT, PACS_PORT, RIS_PORT, CONSOLE_PORT = 11112, 4242, 2575, 8080
+_STORESCU = "/usr/bin/storescu"  # DCMTK's: pynetdicom installs a namesake
 
 
 class Cameras:
-    """Each patient comes twice. Every 50th has full-size photographs, and the rest thumbnails that are soon refused."""
+    """Each patient comes twice. The service is on trial and not the networks, so most pictures are soon refused.
+
+    One patient in 50 has full-size photographs, one in five thumbnails, and the rest grey pictures.
+    """
 
     def __init__(self, folder: Path, studies: int) -> None:
         self.acknowledged: dict[str, tuple[Study, bytes]] = {}
@@ -57,11 +62,15 @@ class Cameras:
         patient = Patient(f"{ID_PREFIX}{person:04}", name=f"{SURNAME}^Number{person}", birth_date="19600101")
         study = Study(derived_uid("study", number), patient, date=f"{2024 + visit}0301", accession_number=f"A{number}")
         rgb = self._full_size[visit] if person % 50 == 1 else self._thumbnail
+        grey = person % 50 != 1 and person % 5 != 0
         eyes: list[Eye] = ["L", "R"] if number % 10 == 0 else ["L"]
         for eye in eyes:
             photograph, file = camera.ophthalmic_photograph(rgb, study, eye), self._folder / f"{number}{eye}.dcm"
+            if grey:
+                photograph.SamplesPerPixel, photograph.PhotometricInterpretation = 1, "MONOCHROME2"
+                photograph.PixelData = encapsulate([cv2.imencode(".jpg", rgb[..., 1])[1].tobytes()])
             photograph.save_as(file, enforce_file_format=True)
-            command = ["storescu", "-R", "-xy", "-aet", "CAMERA", "127.0.0.1", str(NODE_PORT), str(file)]
+            command = [_STORESCU, "-R", "-xy", "-aet", "CAMERA", "127.0.0.1", str(NODE_PORT), str(file)]
             while self._open and subprocess.run(command, capture_output=True).returncode:
                 self.refusals += 1
                 time.sleep(3)

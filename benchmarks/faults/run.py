@@ -53,7 +53,7 @@ class _Run:
         while self._look() or not condition():
             if time.monotonic() > deadline:
                 raise TimeoutError(f"Stuck, waiting for {what}: {[(j.kind, j.error) for j in self.now.jobs]}")
-            time.sleep(0.5)
+            time.sleep(1)
 
     def is_idle(self) -> bool:
         return not self.cameras.busy and not self.now.jobs
@@ -83,7 +83,7 @@ class _Run:
     def fill_disk(self) -> None:
         ballast, refusals = self.site.fill_disk(), self.cameras.refusals
         self.cameras.release()
-        self.wait(lambda: self.cameras.refusals >= refusals + 2 * SENDERS or not self.cameras.busy, "refusals")
+        self.wait(lambda: self.cameras.refusals >= refusals + 2 * SENDERS, "the cameras to be refused")
         ballast.unlink()
         self._expect_work("full disk")
 

@@ -1,7 +1,6 @@
 """The node's processes, kept running as a service manager would, on a disk that can be filled."""
 
 import os
-import shutil
 import signal
 import subprocess
 import sys
@@ -61,6 +60,9 @@ class Site(ExitStack):
         self.revive()
 
     def revive(self) -> None:
+        with suppress(ChildProcessError):  # as the namespace's first process, we inherit every orphan
+            while os.waitpid(-1, os.WNOHANG)[0]:
+                pass
         for name, command in self._commands.items():
             if name not in self._processes or self._processes[name].poll() is not None:
                 self._processes[name] = self.enter_context(running(command, self.folder / f"{name}.log"))
@@ -88,11 +90,11 @@ class Site(ExitStack):
 
     def fill_disk(self) -> Path:
         ballast = self.folder / "disk" / "ballast"
-        with ballast.open("wb", buffering=0) as file, suppress(OSError):
-            os.posix_fallocate(file.fileno(), 0, shutil.disk_usage(ballast).free - 2**23)
-            file.seek(0, os.SEEK_END)
-            while True:
-                file.write(bytes(4096))
+        with ballast.open("wb") as file:
+            for piece in 2**24, 2**18, 2**12:
+                with suppress(OSError):
+                    while True:
+                        os.posix_fallocate(file.fileno(), ballast.stat().st_size, piece)
         return ballast
 
     def record_embedded_messages(self) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Collection
 from contextlib import ExitStack, suppress
 
 from sqlalchemy import delete
+from sqlalchemy.exc import SQLAlchemyError
 
 from dicom_node.errors import UserError
 from dicom_node.intake.receiver import start_receiver
@@ -40,6 +41,8 @@ def serve(node: Node, roles: Collection[str]) -> None:
             running.callback(start_receiver(node, sweeper.wake).shutdown)
             sweeper.start()
         if "worker" in roles:
+            with suppress(SQLAlchemyError), node.ledger.writing() as session:  # the disk may be full
+                jobs.release_abandoned(session)
             start_retention(node)
             children += [Child("worker", "dicom_node.work.worker:work", (settings,))] * settings.workers
         supervise(node, children)

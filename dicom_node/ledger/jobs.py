@@ -3,6 +3,7 @@
 import socket
 import time
 from dataclasses import dataclass
+from pathlib import Path
 
 from sqlalchemy import Select, case, func, select, update
 from sqlalchemy.orm import Session
@@ -105,6 +106,14 @@ def postpone(session: Session, lease: Lease, due_at: float, *, attempts: int = 0
 def release_all(session: Session, holder: str) -> None:
     """Free what a worker that is known to be dead held."""
     session.execute(update(JobRow).where(JobRow.holder == holder).values(holder=None, leased_until=0))
+
+
+def release_abandoned(session: Session) -> None:
+    """Free what this host's dead processes held, so that a restart need not wait for their leases."""
+    for holder in set(session.scalars(select(JobRow.holder))):
+        pid = int(holder.partition("@")[0]) if holder else 0
+        if holder and holder == holder_name(pid) and not Path(f"/proc/{pid}").exists():
+            release_all(session, holder)
 
 
 def _held(session: Session, lease: Lease) -> JobRow:

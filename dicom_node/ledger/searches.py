@@ -19,3 +19,9 @@ def begin(session: Session, study: StudyRow, settings: Settings) -> None:
 def resume(session: Session, study: StudyRow) -> None:
     study.search_due_at = time.time()
     jobs.schedule(session, "search", 0)
+
+
+def awaits_worker(session: Session, study: StudyRow) -> bool:
+    """Whether its next step is held up by the node's own backlog, and not by the PACS."""
+    job = jobs.find(session, "search", 0)
+    return bool(job and not job.error and study.search_due_at and study.search_due_at <= time.time())

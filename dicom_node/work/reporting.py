@@ -8,7 +8,7 @@ from sqlalchemy.orm import Session
 
 from analysis import method_version
 from analysis.grading.risks import Thresholds
-from dicom_node.ledger import jobs
+from dicom_node.ledger import jobs, searches
 from dicom_node.ledger.jobs import Lease
 from dicom_node.ledger.queries import earlier_visits, shares_study_uid, studies_sharing_a_uid
 from dicom_node.ledger.tables import InstanceRow, StudyRow
@@ -59,8 +59,11 @@ def _wait_until(session: Session, study: StudyRow, earlier: list[StudyRow], prio
     now = time.time()
     if study.quiet_at > now:
         return study.quiet_at
-    if study.prior_search == "prior_pending" and study.search_began_at + prior_wait > now:
-        return study.search_began_at + prior_wait
+    if study.prior_search == "prior_pending":
+        if study.search_began_at + prior_wait > now:
+            return study.search_began_at + prior_wait
+        if searches.awaits_worker(session, study):
+            return now + jobs.RING_AGAIN_SECONDS
     unexamined = any(instance.state == "received" for instance in study.instances)
     if unexamined or any(jobs.find(session, "report", prior.id) for prior in earlier):
         return now + _WAIT_SECONDS

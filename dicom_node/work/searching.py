@@ -34,16 +34,26 @@ GIVE_UP_SECONDS = 7 * 86_400
 _LONGEST_OUTAGE_WAIT, _LONGEST_REFUSAL_WAIT = 30, 900
 _EXAMINATION_WAIT = 30  # only a safety net: the prior resumes the search once it is examined
 _MOVE_SECONDS = 900
+_TURN_SECONDS = 10  # before other jobs have theirs
 
 
 def search(node: Node, lease: Lease) -> None:
-    due = select(StudyRow).where(StudyRow.search_due_at <= time.time())
-    with node.ledger.reading() as session:
-        study = session.scalar(due.order_by(StudyRow.search_failures, StudyRow.search_due_at).limit(1))
-    if study:
+    until = time.monotonic() + _TURN_SECONDS
+    while time.monotonic() < until and (study := _take_next(node)):
         _take_step(node, study)
     with node.ledger.writing() as session:
         jobs.continue_at(session, lease, session.scalar(select(func.min(StudyRow.search_due_at))))
+
+
+def _take_next(node: Node) -> StudyRow | None:
+    due = select(StudyRow).where(StudyRow.search_due_at <= time.time())
+    with node.ledger.writing() as session:
+        study = session.scalar(due.order_by(StudyRow.search_failures, StudyRow.search_due_at).limit(1))
+        if study:
+            study.search_due_at = time.time() + jobs.LEASE_SECONDS  # should this worker die, the others go first
+            if study.prior_search == "prior_pending":  # its report's patience is for the PACS, not for our backlog
+                study.search_began_at = time.time()
+        return study
 
 
 def _take_step(node: Node, study: StudyRow) -> None:

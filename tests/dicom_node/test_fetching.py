@@ -72,11 +72,18 @@ def test_a_silent_archive_does_not_hold_up_the_report(open_clinic, monkeypatch):
 
 
 @pytest.mark.parametrize(("wait", "reported"), [(3600, []), (0, ["prior_pending"])])
-def test_a_report_waits_for_a_slow_search_only_so_long(open_clinic, wait, reported):
+def test_a_report_waits_out_a_backlog_but_an_outage_only_so_long(open_clinic, archive, wait, reported):
     clinic = open_clinic(pacs={"priors": "get", "prior_wait_seconds": wait})
-    clinic.send(photograph(today := study()))
+    clinic.send(small(study(patient=replace(PATIENT, id="FIRST"))), photograph(today := study()))
     clinic.work(unless=lambda job: job.kind == "search")
+    assert clinic.priors(today) == []
+    archive.stop()
+    clinic.skip_the_wait()
+    clinic.work(unless=lambda job: job.error or job.kind == "report")
+    clinic.work(unless=lambda job: job.error)
     assert clinic.priors(today) == reported
+    archive.start()
+    clinic.skip_the_wait()
     clinic.work()
     assert clinic.priors(today) == [*reported, "no_prior_found"]
 

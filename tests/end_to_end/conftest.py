@@ -46,4 +46,6 @@ def service():
 @pytest.fixture(scope="session")
 def isolation(programs, require):
     programs("unshare", "nsenter", "ip")
-    require(subprocess.run(["unshare", "-rmn", "true"]).returncode == 0, "namespaces are not allowed here")
+    require(
+        subprocess.run(["unshare", "-rmnpf", "--mount-proc", "true"]).returncode == 0, "namespaces are not allowed here"
+    )

@@ -32,8 +32,10 @@ def test_on_the_embedded_broker_a_study_outlives_the_receiver_and_the_whole_node
     with node.serving("--role", "worker") as supervisor:
         wait_for(lambda: busy_worker(node), "a job to start")
         os.killpg(supervisor.pid, signal.SIGKILL)
-    with node.node.ledger.writing() as session:
-        session.execute(update(JobRow).values(leased_until=0))  # as if half a minute had passed
+    with node.node.ledger.writing() as session:  # so that only the restart can free it
+        session.execute(
+            update(JobRow).where(JobRow.holder.is_not(None)).values(leased_until=JobRow.leased_until + 3600)
+        )
 
     with node.serving("--role", "worker") as supervisor:
         node.await_delivery(1)
