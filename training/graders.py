@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from pathlib import Path
 
+import msgspec
 import numpy as np
 import onnx
 from sklearn.linear_model import LogisticRegression
@@ -18,7 +19,7 @@ from sklearn.metrics import roc_auc_score
 from sklearn.model_selection import GroupKFold
 
 from analysis.anatomy.survey import find_anatomy
-from analysis.arrays import Floats
+from analysis.arrays import Floats, Mask
 from analysis.evaluation.dataset import Sample
 from analysis.evaluation.grading import quadratic_kappa
 from analysis.grading.graders import gather_evidence, in_order
@@ -28,6 +29,8 @@ from analysis.imaging.field import find_frame
 from analysis.imaging.relief import RIM, field_relief
 from analysis.inference import fingerprint
 from analysis.lesions.network import find_lesions
+from analysis.quality.gradability import judge_quality
+from analysis.quality.verdicts import ask_quality_network
 from training.diagnoses import GRADE_RISKS, diagnoses
 from training.photographs import GRADERS_EVERY, read_part
 
@@ -47,7 +50,10 @@ _NOISY_GRADES = 0.3  # the weight of odir's grades, which were mapped from keywo
 _GRADED_SETS = "deepdrid", "idrid_grading"
 _FALSE_ALARMS = {"amd": 0.02, "glaucoma": 0.02, "other_abnormality": 0.06}
 """The share of healthy photographs that may reach each threshold."""
-_REFERABLE_FOUND = 0.93
+_AIMS = 0.9, 0.85  # sensitivity and specificity for referable retinopathy
+
+Examined = tuple[dict[str, float], bool]
+"""A photograph's evidence, and whether it is gradable."""
 
 
 @dataclass(frozen=True)
@@ -57,13 +63,14 @@ class Table:
     evidence: Floats
     truth: Floats
     """N×risks; NaN where unknown."""
+    gradable: Mask
 
     @property
     def sets(self) -> Floats:
         return np.array([sample.folder.name for sample in self.samples])
 
 
-def evidence_of(sample: Sample, cache: Path) -> dict[str, float]:
+def evidence_of(sample: Sample, cache: Path) -> Examined:
     path = cache / f"{sample.folder.name}-{sample.id}.json"
     if not path.exists():
         frame = find_frame(image := sample.image())
@@ -71,14 +78,17 @@ def evidence_of(sample: Sample, cache: Path) -> dict[str, float]:
         anatomy = find_anatomy(pixels, frame)
         found = find_lesions(field_relief(pixels, field), field, frame, anatomy)
         evidence = gather_evidence(found.candidates, anatomy.disc, find_signs(pixels, frame, anatomy.disc), frame)
-        path.with_suffix(".part").write_text(json.dumps(evidence))
+        quality = judge_quality(ask_quality_network(pixels, frame), frame, anatomy.layout.field_centre)
+        path.with_suffix(".part").write_text(json.dumps([evidence, quality.gradable]))
         path.with_suffix(".part").replace(path)
-    return dict(json.loads(path.read_text()))
+    return msgspec.json.decode(path.read_bytes(), type=Examined)
 
 
-def tabulate(samples: Sequence[Sample], evidence: Sequence[dict[str, float]]) -> Table:
+def tabulate(samples: Sequence[Sample], examined: Sequence[Examined]) -> Table:
+    evidence, gradable = zip(*examined, strict=True)
     truth = [[diagnoses(sample).get(risk, np.nan) for risk in RISKS] for sample in samples]
-    return Table(samples, list(evidence[0]), np.array([list(each.values()) for each in evidence]), np.array(truth))
+    values = np.array([list(each.values()) for each in evidence])
+    return Table(samples, list(evidence[0]), values, np.array(truth), np.array(gradable))
 
 
 def fit(table: Table, rows: Floats) -> tuple[Floats, Floats]:
@@ -108,10 +118,17 @@ def cross_validate(table: Table) -> Floats:
 
 
 def choose_thresholds(table: Table, risks: Floats) -> dict[str, float]:
-    """Referral by sensitivity, the other grades by agreement, and other diseases by their false alarms."""
+    """Referral by its two aims, the other grades by agreement, and other diseases by their false alarms."""
     graded = np.isin(table.sets, _GRADED_SETS)
+    referable, risk = table.truth[graded, 1] == 1, np.where(table.gradable, risks[:, 1], 1)[graded]
+
+    def margin(cut: float) -> float:
+        rates = np.mean(risk[referable] >= cut), np.mean(risk[~referable] < cut)
+        return float(min(np.subtract(rates, _AIMS)))
+
+    graded &= table.gradable
     grades, steps = table.truth[graded, :4].sum(axis=1), risks[graded, :4]
-    cuts = np.array([0.5, np.quantile(steps[grades >= 2, 1], 1 - _REFERABLE_FOUND), 0.5, 0.5])
+    cuts = np.array([0.5, max(np.arange(0.1, 0.61, 0.01), key=margin), 0.5, 0.5])
 
     def agreement(step: int, cut: float) -> float:
         given = ((steps >= np.where(np.arange(4) == step, cut, cuts)) * np.arange(1, 5)).max(axis=1)
@@ -119,7 +136,7 @@ def choose_thresholds(table: Table, risks: Floats) -> dict[str, float]:
 
     for step in 2, 3, 0:
         cuts[step] = max(np.arange(0.3, 0.61, 0.05), key=lambda cut: agreement(step, cut))  # noqa: B023
-    healthy = np.nansum(table.truth, axis=1) == 0
+    healthy = (np.nansum(table.truth, axis=1) == 0) & table.gradable
     others = {risk: np.quantile(risks[healthy, RISKS.index(risk)], 1 - share) for risk, share in _FALSE_ALARMS.items()}
     return {risk: round(float(cut), 2) for risk, cut in (dict(zip(GRADE_RISKS, cuts, strict=True)) | others).items()}
 
@@ -156,7 +173,7 @@ def main() -> None:
     parser.add_argument("--run", type=Path, default=Path("runs/graders"), help="evidence is kept here, to resume")
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "analysis/models/graders.onnx")
     arguments = parser.parse_args()
-    cache = arguments.run / fingerprint("layout", "disc", "lesions", "signs")
+    cache = arguments.run / fingerprint("quality", "layout", "disc", "lesions", "signs")
     cache.mkdir(parents=True, exist_ok=True)
     samples = [
         each for name in arguments.sets for each in read_part(arguments.data / name, "validation", GRADERS_EVERY)

@@ -1,4 +1,4 @@
-"""Choose the default method's thresholds on the validation part of the training split, and print them.
+"""Choose the default method's thresholds on the training split, and print them.
 
 Copy the result into `LEAST_SCORES` (analysis/lesions/listing.py) and `READABLE`
 (analysis/quality/gradability.py).
@@ -12,7 +12,7 @@ import cv2
 import numpy as np
 
 from analysis import examine
-from analysis.evaluation.dataset import Sample, spread
+from analysis.evaluation.dataset import Sample, read_samples, spread
 from analysis.evaluation.lesions import HIT_RADIUS, MASK_COLUMNS
 from analysis.evaluation.measure import Case
 from analysis.evaluation.quality import is_good, is_unreadable
@@ -30,7 +30,7 @@ FALSE_PER_PHOTOGRAPH: dict[LesionKind, float] = {
     "cotton_wool_spot": 0.05,
 }
 """What each kind may cost on a healthy eye, averaged over cameras."""
-GOOD_REFUSED = 0.02
+GOOD_REFUSED = 0.032
 _MOST_PER_SET = 15
 _SCORES = np.arange(0.4, 1, 0.01)
 _OUTLINED = "idrid_lesions", "eophtha_ma"
@@ -84,7 +84,7 @@ def readable_threshold(data: Path) -> tuple[float, float]:
         frame = find_frame(image := sample.image())
         return ask_quality_network(frame.crop(image), frame).verdicts.readable
 
-    samples = read_part(data / "deepdrid", "validation")
+    samples = read_samples(data / "deepdrid", "train")  # the validation part has too few unreadable ones
     threshold = float(np.quantile([readable(sample) for sample in samples if is_good(sample)], GOOD_REFUSED))
     return threshold, float(np.mean([readable(sample) < threshold for sample in samples if is_unreadable(sample)]))
 
