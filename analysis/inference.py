@@ -7,7 +7,6 @@ from importlib.resources import files
 
 import cv2
 import numpy as np
-from scipy.special import expit
 
 from analysis.arrays import Array, Floats, Mask
 
@@ -44,7 +43,9 @@ def run_maps(name: str, planes: Floats, field: Mask) -> Floats:
     rows = slice(top - top % _COARSEST_STRIDE, top + height + -(top + height) % _COARSEST_STRIDE + _COARSEST_STRIDE)
     (logits,) = run_model(name, np.ascontiguousarray(planes[None, :, rows]))
     maps = np.zeros((logits.shape[1], *field.shape), np.float32)
-    maps[:, rows] = expit(logits[0]) * field[rows]
+    squashed = np.tanh(logits[0] / 2, out=logits[0])  # the logistic function this way is several times quicker
+    squashed += 1
+    np.multiply(squashed, field[rows] * np.float32(0.5), out=maps[:, rows])
     return maps
 
 

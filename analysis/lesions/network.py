@@ -16,7 +16,7 @@ from analysis.inference import run_maps
 from analysis.lesions.position import position_lesion
 from analysis.lesions.regions import lesion_from_region
 
-_CANDIDATE_PROBABILITY = 0.03
+_CANDIDATE_PROBABILITY = 0.1
 _OUTLINE_PROBABILITY = 0.35
 _MOST_CANDIDATES = 1500  # of each colour; only noise has more
 _BRIGHT_LESIONS = tuple(kind for kind in LESION_KINDS if kind not in RED_LESIONS)
