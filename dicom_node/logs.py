@@ -1,6 +1,7 @@
 """Logging that holds no patient's name or ID: our messages give the ledger's numbers only."""
 
 import logging
+import threading
 import traceback
 from typing import Any
 
@@ -28,6 +29,13 @@ class _Text(_Discreet):
         return super().formatMessage(record) + "".join(extras)
 
 
+def _log_thread_error(failure: threading.ExceptHookArgs) -> None:
+    """As when the disk fills under pynetdicom, in the middle of an object."""
+    error = failure.exc_value
+    cause = error.strerror if isinstance(error, OSError) else failure.exc_type.__name__
+    logging.getLogger(__name__).error("A thread failed: %s", cause, exc_info=error)
+
+
 def configure_logging(level: int = logging.INFO, json: bool = False) -> None:
     handler, layout = logging.StreamHandler(), "%(asctime)s %(levelname)s [%(process)d] %(message)s"
     names, iso = {"asctime": "time", "levelname": "level"}, "%Y-%m-%dT%H:%M:%S%z"
@@ -35,6 +43,7 @@ def configure_logging(level: int = logging.INFO, json: bool = False) -> None:
     logging.basicConfig(level=logging.WARNING, handlers=[handler])
     logging.getLogger("dicom_node").setLevel(level)
     logging.captureWarnings(True)
+    threading.excepthook = _log_thread_error
     for library in _INDISCREET:
         logging.getLogger(library).setLevel(logging.CRITICAL + 1)
     config.settings.reading_validation_mode = config.settings.writing_validation_mode = config.IGNORE

@@ -25,7 +25,7 @@ def main() -> int:
     if not options.isolated:
         again = [sys.executable, "-m", "benchmarks.faults", *sys.argv[1:], "--isolated"]
         unshare = ["unshare", "-rmnp", "--kill-child", "--mount-proc"]  # so that no process outlives the run
-        os.execvp("unshare", [*unshare, "sh", "-c", 'ip link set lo up && exec "$@"', "sh", *again])
+        os.execvp("unshare", [*unshare, "sh", "-c", 'ip link set lo up && "$@"; exit', "sh", *again])
     assert [name for _, name in socket.if_nameindex()] == ["lo"]
 
     from benchmarks.faults.run import run

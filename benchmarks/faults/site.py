@@ -60,9 +60,6 @@ class Site(ExitStack):
         self.revive()
 
     def revive(self) -> None:
-        with suppress(ChildProcessError):  # as the namespace's first process, we inherit every orphan
-            while os.waitpid(-1, os.WNOHANG)[0]:
-                pass
         for name, command in self._commands.items():
             if name not in self._processes or self._processes[name].poll() is not None:
                 self._processes[name] = self.enter_context(running(command, self.folder / f"{name}.log"))
