@@ -1,4 +1,4 @@
-"""Train the signs network: the upper half of an ImageNet MobileNetV3, on whole retinas and on discs."""
+"""Train the signs network: the last stages of an ImageNet MobileNetV3, on whole retinas and on discs."""
 
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -30,7 +30,7 @@ SHARES = {
 """Of the whole retinas."""
 _DISC_SHARES = {"odir": 5, "refuge": 3, "drishti_gs": 2, "hrf": 0.5, "ridb": 0.3, "chase_db1": 0.3}
 _PRETRAINED = "mobilenetv3_large_100.ra_in1k"
-_FROZEN_STAGES = 4
+_FROZEN_STAGES = 5
 _RETINAS, _DISCS = 12, 8
 _MOST_NORMAL_DISCS = 350  # from one set
 _STOCK_SPAN, _STOCK_SIZE = 2.4, 224
@@ -83,7 +83,7 @@ class SignsLesson(Lesson):
     def __init__(self, data: Path, sets: Sequence[str]) -> None:
         super().__init__()
         self.network = SignsNetwork()
-        with tempfile.TemporaryDirectory() as folder:  # the frozen half runs several times faster this way
+        with tempfile.TemporaryDirectory() as folder:  # the frozen part runs several times faster this way
             export(self.network.frozen, self.input_shape, path := Path(folder) / "frozen.onnx")
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = torch.get_num_threads()
@@ -141,19 +141,19 @@ def _any_retina(square: Square, rng: np.random.Generator) -> Floats:
     patch = cut(square, any_pose(rng, centre, RETINA_SIZE, zoom), RETINA_SIZE, 1)
     recolour(patch, rng)
     field = patch.field & round_field(RETINA_SIZE, rng)
-    return retina_view(record(patch.pixels, rng, coarsest=0.85), patch.background, field)
+    return retina_view(np.clip(patch.pixels, 0, 255).astype(np.uint8), patch.background, field)
 
 
 def _any_disc(square: Square, diameter: float, rng: np.random.Generator) -> Floats:
     centre = rng.normal(len(square.pixels) / 2, 0.04 * diameter, 2)
     zoom = DISC_SIZE / DISC_SPAN / diameter * log_uniform(rng, 0.9, 1.15)
-    patch = cut(square, pose(centre, DISC_SIZE, zoom, rng.normal(0, 0.25), rng.random() < 0.5), DISC_SIZE, 1)
+    patch = cut(square, pose(centre, DISC_SIZE, zoom, rng.normal(0, 0.25), rng.random() < 0.5), DISC_SIZE, 2)
     recolour(patch, rng)
-    return standardise(record(patch.pixels, rng, coarsest=0.5), patch.field)
+    return standardise(record(patch.pixels, rng, coarsest=0.6), patch.field)
 
 
 def main() -> None:
-    arguments = parse_arguments("signs", __doc__, list(SHARES), steps=1500)
+    arguments = parse_arguments("signs", __doc__, list(SHARES), steps=1100)
     train(SignsLesson(arguments.data, arguments.sets), arguments)
 
 
