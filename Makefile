@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
 
-.PHONY: demo test lint bench lock
+.PHONY: demo test lint bench faults lock
 
 demo: $(INSTALLED)
 	$(BIN)/retinode demo
@@ -18,6 +18,9 @@ lint: $(INSTALLED)
 
 bench: $(INSTALLED)
 	$(BIN)/python -m benchmarks.service ../shared/data/mfiddr
+
+faults: $(INSTALLED)
+	for layout in embedded redis postgresql; do $(BIN)/python -m benchmarks.faults $$layout || exit 1; done
 
 lock: $(INSTALLED)
 	$(BIN)/uv pip compile pyproject.toml --group dev --universal --python-version 3.11 \

@@ -68,14 +68,18 @@ def analyze(
     out: Annotated[Path, typer.Option(file_okay=False, help="Where the results go.")],
     prior: Annotated[list[Path] | None, typer.Option(exists=True, help="An earlier visit; may be repeated.")] = None,
     method: Method = Method.default,
+    config: Annotated[Path | None, typer.Option(help="A configuration file, for the site's thresholds.")] = None,
 ) -> None:
     """Analyse files, with no service. Exits with 1 if a photograph could not be read."""
+    from analysis.grading.risks import Thresholds
     from dicom_node.commands.analyze import analyze
     from dicom_node.logs import configure_logging
+    from dicom_node.settings import load_settings
 
     configure_logging(logging.WARNING)
     with terminal() as console:
-        if not analyze(paths, prior or [], out, method.value, console):
+        thresholds = Thresholds(**load_settings(config).thresholds.chosen() if config else {})
+        if not analyze(paths, prior or [], out, method.value, console, thresholds):
             raise typer.Exit(1)
 
 

@@ -5,7 +5,7 @@ import tomllib
 from contextlib import chdir
 from ipaddress import ip_address
 from pathlib import Path
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import (
     AfterValidator,
@@ -183,6 +183,9 @@ class SiteThresholds(_Section):
     formation_per_year: Positive | None = None
     routine_recall_months: Months | None = None
     early_recall_months: Months | None = None
+
+    def chosen(self) -> dict[str, Any]:
+        return self.model_dump(exclude_none=True)
 
 
 class Settings(BaseSettings):

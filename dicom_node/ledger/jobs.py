@@ -49,6 +49,13 @@ def schedule(session: Session, kind: JobKind, subject: int, due_at: float | None
         session.add(JobRow(kind=kind, subject=subject, due_at=due_at))
 
 
+def call(session: Session, kind: JobKind, subject: int) -> None:
+    """Have a job that serves a queue run now, unless its peer is down: it then comes round by itself."""
+    job = find(session, kind, subject)
+    if not (job and job.error):
+        schedule(session, kind, subject)
+
+
 def to_ring() -> Select[JobRow]:
     """The jobs that a worker should be called for, the most urgent first."""
     now = time.time()

@@ -69,10 +69,7 @@ def cancel(session: Session, delivery: DeliveryRow) -> None:
 
 
 def ring(session: Session, destination: Destination) -> None:
-    """Unless the destination is down, when its job comes round by itself."""
-    job = jobs.find(session, "deliver", DESTINATIONS.index(destination))
-    if not (job and job.error):
-        jobs.schedule(session, "deliver", DESTINATIONS.index(destination))
+    jobs.call(session, "deliver", DESTINATIONS.index(destination))
 
 
 def next_in_line(destination: Destination) -> tuple[ColumnElement[bool], ...]:

@@ -18,7 +18,7 @@ def begin(session: Session, study: StudyRow, settings: Settings) -> None:
 
 def resume(session: Session, study: StudyRow) -> None:
     study.search_due_at = time.time()
-    jobs.schedule(session, "search", 0)
+    jobs.call(session, "search", 0)
 
 
 def awaits_worker(session: Session, study: StudyRow) -> bool:

@@ -1,9 +1,11 @@
 """QIDO-RS, WADO-RS and STOW-RS, as their user."""
 
+import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from http import HTTPStatus
 from io import BytesIO
+from itertools import chain
 from pathlib import Path
 
 import requests
@@ -38,7 +40,9 @@ def finding(settings: Settings) -> Iterator[Find]:
         def find(level: str, keys: Mapping[str, str], wanted: Sequence[str]) -> list[Dataset]:
             with _asking("QIDO-RS"):
                 if level == "STUDY":
-                    answers = client.search_for_studies(search_filters=dict(keys), fields=wanted)
+                    filters = ({"PatientID": spelling} for spelling in _spellings(keys["PatientID"]))
+                    found = (client.search_for_studies(search_filters=each, fields=wanted) for each in filters)
+                    answers = list(chain.from_iterable(found))
                 elif level == "SERIES":
                     answers = client.search_for_series(keys["StudyInstanceUID"], fields=wanted)
                 else:
@@ -59,11 +63,23 @@ def get(settings: Settings, objects: Sequence[Listed], keep: Callable[[bytes], N
             keep(content.getvalue())
 
 
+def _spellings(patient_id: str) -> set[str]:
+    """Orthanc 1.10 decodes no escapes in a query, so it finds an ID such as "12/345" only as "12?345"."""
+    loose = re.sub(r"[^\w.~*-]", "?", re.sub(r"[^ -~]+", "*", patient_id))  # its index holds only ASCII
+    return {patient_id, loose} if loose.strip("*?") else {patient_id}
+
+
+class _Session(requests.Session):
+    def prepare_request(self, request: requests.Request) -> requests.PreparedRequest:
+        request.url = request.url.replace("%3F", "?")  # which a query need not escape
+        return super().prepare_request(request)
+
+
 @contextmanager
 def _client(settings: Settings, seconds: float) -> Iterator[DICOMwebClient]:
     pacs = settings.pacs
     assert pacs.dicomweb_url
-    with requests.Session() as session:
+    with _Session() as session:
         session.trust_env = False  # a proxy meant for the internet must not see patients
         if pacs.dicomweb_authorization:
             session.headers["Authorization"] = pacs.dicomweb_authorization.get_secret_value()

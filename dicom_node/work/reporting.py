@@ -41,7 +41,7 @@ def report_study(node: Node, lease: Lease) -> None:
         row.source: photo(row.source) for row in study.instances if row.state == "examined" and not row.removed_at
     }
     visit = Visit(study.header, method_version(settings.method), photos, set_aside, alerts)
-    thresholds = Thresholds(**settings.thresholds.model_dump(exclude_none=True))
+    thresholds = Thresholds(**settings.thresholds.chosen())
     return _settle(node, lease, assess(visit, why_no_search(study.header) or priors, thresholds, study.prior_search))
 
 

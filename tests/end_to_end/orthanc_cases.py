@@ -37,10 +37,10 @@ def modalities(of_study):
 @pytest.mark.parametrize("route", ["get", "move", "dicomweb"])
 def test_the_prior_comes_by_each_route_and_no_decoy_does(open_node, route):
     clinic = open_node(priors=route, results="dicomweb" if route == "dicomweb" else "dicom")
-    patient = replace(PATIENT, id=f"{route}-*")
-    before, other_eye, today = study("20200101", replace(patient, issuer="SITE")), study("20220101", patient), study()
-    today = replace(today, patient=patient)
-    strangers = {"issuer": "OTHER"}, {"birth_date": "19600102"}, {"id": f"{route}-7"}, {"id": ""}
+    patient = replace(PATIENT, id=f"{route} é/*")
+    before = study("20200101", replace(patient, issuer="SITE"))
+    other_eye, today = study("20220101", patient), study("20250310", patient)
+    strangers = {"issuer": "OTHER"}, {"birth_date": "19600102"}, {"id": f"{route} é/7"}, {"id": ""}
     wanted = photograph(before), photograph(other_eye, "R")
     archive(*wanted, *(photograph(study("20230101", replace(patient, **change))) for change in strangers))
     archive(photograph(study("20260101", patient)), photograph(study("20240101", patient), Manufacturer="Retinode"))

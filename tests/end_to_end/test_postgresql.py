@@ -4,10 +4,12 @@ from pathlib import Path
 
 import pytest
 
+from benchmarks import worklist
 from benchmarks.faults.site import postgresql
 from dicom_node.commands.backup import back_up
 from dicom_node.commands.retry import retry
 from dicom_node.demo.processes import free_port, running, wait_for
+from tests.support.office import Office
 from tests.support.visits import small, study
 
 
@@ -41,3 +43,13 @@ def test_a_backup_restores_signatures_and_undelivered_results(server, open_clini
     retry(restored.node, [], None)
     restored.work()
     assert [report.VerificationFlag for report in archive.of(today, "SR")] == ["UNVERIFIED", "VERIFIED"]
+
+
+def test_the_console_logs_in_lists_and_searches(server, tmp_path):
+    office = Office(tmp_path / "node", database_url=f"postgresql+psycopg://retinode@127.0.0.1:{server[3]}/postgres")
+    office.add_users()
+    worklist.fill(office.node, 1000)
+    empty = [name for name, ask in worklist.requests(office.node).items() if 'class="row"' not in ask()]
+    assert empty == [name for name in empty if name.startswith("Search")] and len(empty) == 3
+    assert "searched" in office.browser("ada").get("/audit?user=reader").text
+    office.node.ledger.engine.dispose()
