@@ -57,7 +57,7 @@ def gauges(node: Node, session: Session) -> Iterator[Gauge]:
     for destination in outbox.DESTINATIONS:
         waiting = select(func.count(), func.min(DeliveryRow.queued_at)).where(outbox.UNDELIVERED, ~DeliveryRow.held)
         number, oldest = session.execute(waiting.where(DeliveryRow.destination == destination)).one()
-        labels, age = {"destination": destination}, time.time() - oldest if oldest else 0
+        labels, age = {"destination": str(destination)}, time.time() - oldest if oldest else 0
         yield Gauge("undelivered", "Objects and messages in the outbox", number, labels)
         yield Gauge("undelivered_age_seconds", "Age of the oldest in the outbox", age, labels)
     issued = select(RevisionRow.status, RevisionRow.outcome, func.count()).group_by("status", "outcome")

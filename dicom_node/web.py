@@ -77,8 +77,8 @@ def serve_console(settings: Settings, listener: socket.socket) -> None:
         proxy_headers=bool(console.proxies),
         forwarded_allow_ips=list(map(str, console.proxies)),
         timeout_graceful_shutdown=5,
-        ssl_certfile=console.tls and console.tls.certificate,
-        ssl_keyfile=console.tls and console.tls.private_key,
+        ssl_certfile=console.tls.certificate if console.tls else None,
+        ssl_keyfile=console.tls.private_key if console.tls else None,
         ssl_ca_certs=authority and str(authority),
         ssl_cert_reqs=ssl.CERT_REQUIRED if authority else ssl.CERT_NONE,
     )

@@ -45,7 +45,8 @@ def on_request(event: evt.Event, node: Node) -> tuple[int, None]:
 
 def verdict(node: Node, request: Dataset) -> tuple[int, Dataset]:
     """The event type and information. Only a file that still has the digest it came with is committed."""
-    held, failed = [], []
+    held: list[Dataset] = []
+    failed: list[Dataset] = []
     for asked in request.ReferencedSOPSequence:
         item = Dataset()
         item.ReferencedSOPClassUID = asked.get("ReferencedSOPClassUID", "")
@@ -103,7 +104,7 @@ def _follow_response(event: evt.Event, event_type: int, information: Dataset) ->
     association, (context, _, syntax) = event.assoc, event.context
     report = N_EVENT_REPORT()
     report.MessageID, report.EventTypeID = 1, event_type
-    report.AffectedSOPClassUID, report.AffectedSOPInstanceUID = COMMITMENT, COMMITMENT_INSTANCE  # type: ignore[assignment]
+    report.AffectedSOPClassUID, report.AffectedSOPInstanceUID = COMMITMENT, COMMITMENT_INSTANCE
     encoded = encode(information, syntax.is_implicit_VR, syntax.is_little_endian, syntax.is_deflated)
     report.EventInformation = BytesIO(encoded or b"")
 

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from sqlite3 import Connection
 
-from sqlalchemy import URL, create_engine, event, update
+from sqlalchemy import URL, create_engine, event, text, update
 from sqlalchemy.exc import ArgumentError
 from sqlalchemy.orm import Session
 
@@ -37,6 +37,8 @@ class Ledger:
     def writing(self) -> Iterator[Session]:
         """A transaction that runs alone. Writers are brief and few, and so need no finer locks."""
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
+            if self.engine.name == "postgresql":  # or a host that vanishes holding the lock would stop the others
+                session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '60s'"))
             session.execute(update(LockRow).values(id=LockRow.id))
             yield session
 

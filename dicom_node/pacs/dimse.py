@@ -85,7 +85,7 @@ def get(settings: Settings, objects: Sequence[Listed], keep: Callable[[bytes], N
 
     def on_store(event: evt.Event) -> int:
         try:
-            spooled = event.request._dataset_path  # type: ignore[union-attr]  # in a process that also receives
+            spooled = getattr(event.request, "_dataset_path", None)  # in a process that also receives
             keep(spooled.read_bytes() if spooled else event.encoded_dataset())
         except Exception as error:  # pynetdicom would swallow it
             failures.append(error)

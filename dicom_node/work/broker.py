@@ -4,7 +4,7 @@ from queue import Empty
 from typing import Any
 
 from celery import Celery
-from kombu import Connection
+from kombu.connection import Connection
 from kombu.exceptions import ChannelError
 from kombu.transport import filesystem
 

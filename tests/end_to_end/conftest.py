@@ -25,7 +25,7 @@ class Service:
         start = len(self.log.read_text())
         command = [*self.inside, sys.executable, "-m", "dicom_node", "serve", "--config", self.file, *options]
         with running(command, self.log) as process:
-            ready = "Started worker" if "worker" in options else "is listening"
+            ready = "is listening" if "receiver" in options else "Started"
             wait_for(lambda: ready in self.log.read_text()[start:] or process.poll() is not None, "the node")
             assert process.poll() is None, self.log.read_text()
             yield process

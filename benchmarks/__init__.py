@@ -1,0 +1,1 @@
+"""Speed, load and fault runs. They are not installed with the service."""
