@@ -21,7 +21,7 @@ from reports.assessment import (
 )
 from reports.outcome import triaged
 from reports.study import Eye, Source, Study
-from reports.tracking import find_lesions, follow, with_rates
+from reports.tracking import find_lesions, follow, positioned, with_rates
 from reports.visit import EarlierVisit, Photos, Visit
 
 log = logging.getLogger(__name__)
@@ -114,6 +114,7 @@ def _assess_eye(
     except Exception:  # a damaged prior must not cost today's findings; the report says that this failed
         log.exception("A comparison failed")
         eye = replace(eye, comparison="failed")
+    eye = replace(eye, findings=tuple(positioned(finding, eye) for finding in eye.findings))
     looked_for = {kind for photo in photos.values() for kind in photo.working_masks} | {f.kind for f in eye.findings}
     grade = grade_eye(list(photos.values()), eye.findings, thresholds)
     searched_for = tuple(kind for kind in LESION_KINDS if kind in looked_for)
@@ -171,7 +172,7 @@ def _compared(visit: Visit, eye: EyeAssessment, photos: Photos, prior: _PriorEye
     followed = follow(comparison, before, photos, prior.eye, eye.findings, dates)
     progression = Progression(
         compared_share=round(comparison.compared_share, 3),
-        resolved=followed.resolved,
+        resolved=tuple(positioned(finding, eye) for finding in followed.resolved),
         prior_not_assessable=followed.prior_not_assessable,
         unplaced=_unplaced(comparison, {**before, **photos}),
         exudate_area=comparison.exudate_area if prior.eye.exudates_stand else None,

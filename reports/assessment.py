@@ -5,7 +5,7 @@ prior. A field added later therefore needs a default.
 """
 
 from collections.abc import Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import astuple, dataclass, replace
 from datetime import datetime
 from statistics import median
 from typing import Literal, Self
@@ -202,7 +202,11 @@ class EyeAssessment:
             return ()
         red, grade = sum(map(self.count, RED_LESIONS)), self.grade.dr_grade if self.grade else None
         new = self.count("new") if self.progression else None
-        return *self.earlier_trend, TrendPoint(self.taken_at, red, grade, new)
+        earlier = list(self.earlier_trend)
+        if earlier:  # two visits together can reveal lesions in the prior that it did not list by itself
+            revealed = self.count("resolved") + self.count("persistent")
+            earlier[-1] = replace(earlier[-1], red_lesions=max(earlier[-1].red_lesions, revealed))
+        return *earlier, TrendPoint(self.taken_at, red, grade, new)
 
     def count(self, kind_or_status: LesionKind | Status) -> int:
         present = sum(kind_or_status in (finding.kind, finding.status) for finding in self.findings)

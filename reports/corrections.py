@@ -3,15 +3,14 @@
 from collections.abc import Iterable
 from dataclasses import asdict, replace
 
-from analysis.findings import RED_LESIONS, Lesion
+from analysis.findings import RED_LESIONS
 from analysis.grading.eye import EyeGrade, evidence_agrees, oedema_risk
 from analysis.grading.risks import Risks
-from analysis.lesions.position import position_lesion
-from reports.assessment import Assessment, Cause, EyeAssessment, Finding, Photograph, SetAside, Status, least_grade
+from reports.assessment import Assessment, Cause, EyeAssessment, Finding, SetAside, Status, least_grade
 from reports.outcome import triaged
 from reports.product import derived_uid
 from reports.reading import AddedLesion, BadReading, EyeReading, Reading, Signature, Withdrawal
-from reports.tracking import with_rates
+from reports.tracking import positioned, with_rates
 from reports.wording import EYES, one_line
 
 LONGEST_TEXT = 4000  # characters
@@ -91,12 +90,8 @@ def _check(assessment: Assessment, reading: Reading) -> None:
 
 
 def _read(eye: EyeAssessment, reading: Reading) -> EyeAssessment:
-    said, photographs = reading.of_eye(eye.eye), {item.source.uid: item for item in eye.photographs}
-    added = [
-        _added(eye, lesion, photographs[lesion.spot.source_uid])
-        for lesion in dict.fromkeys(reading.added)
-        if lesion.spot.source_uid in photographs
-    ]
+    said, own = reading.of_eye(eye.eye), {item.source.uid for item in eye.photographs}
+    added = [_added(eye, lesion) for lesion in dict.fromkeys(reading.added) if lesion.spot.source_uid in own]
     if said.ungradable:
         if added:
             raise BadReading(f"{EYES[eye.eye]}: an ungradable eye cannot have added lesions.")
@@ -130,23 +125,12 @@ def _judged(findings: Iterable[Finding], reading: Reading) -> list[Finding]:
     return [judge(finding) for finding in findings]
 
 
-def _added(eye: EyeAssessment, added: AddedLesion, photograph: Photograph) -> Finding:
-    lesion = Lesion(added.kind, added.spot.x, added.spot.y, 1.0, 0.0, ())
-    lesion = position_lesion(lesion, photograph.fovea, photograph.disc, eye.eye, photograph.frame)
+def _added(eye: EyeAssessment, added: AddedLesion) -> Finding:
     status: Status | None = None
     if eye.progression and added.kind in RED_LESIONS:
         status = "new" if added.is_new else "not_assessable"
-    return Finding(
-        derived_uid(added),
-        added.kind,
-        lesion.score,
-        (added.spot,),
-        lesion.quadrant,
-        lesion.fovea_distance,
-        status,
-        first_seen=eye.taken_at,
-        verdict="added",
-    )
+    finding = Finding(derived_uid(added), added.kind, 1.0, (added.spot,), status=status, first_seen=eye.taken_at)
+    return positioned(replace(finding, verdict="added"), eye)
 
 
 def _regraded(eye: EyeAssessment, said: EyeReading) -> EyeGrade | None:

@@ -138,6 +138,7 @@ def summarise(assessment: Assessment, eye: EyeAssessment) -> str:
     parts = ["NOT GRADED"]
     if grade := eye.grade:
         signs = {
+            "THE LISTED LESIONS DO NOT FIT THIS GRADE": not grade.evidence_agrees and not assessment.reading,
             "hard exudate near the fovea": grade.oedema_risk == 2,
             "macula NOT ASSESSED": grade.oedema_risk is None,
             **{wording.REASONS[reason]: getattr(grade, reason) for reason in _SUSPICIONS},
@@ -255,7 +256,7 @@ def comparison(assessment: Assessment, eye: EyeAssessment) -> list[str]:
             f"turnover {rates.total:.1f}."
         )
     else:
-        sentences.append("Yearly rates need visits at least six months apart.")
+        sentences.append("Yearly rates need dated visits at least six months apart.")
     if progression.exudate_area and (progression.exudate_area.prior or progression.exudate_area.current):
         sentences.append(_describe_shift("Hard exudate area in disc areas", progression.exudate_area, 3))
     if progression.vertical_cdr:

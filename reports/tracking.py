@@ -10,7 +10,8 @@ from scipy.spatial.distance import cdist
 
 from analysis import lesion_views
 from analysis.change.findings import Change, Comparison, Place, Turnover
-from analysis.findings import RED_LESIONS
+from analysis.findings import RED_LESIONS, Lesion
+from analysis.lesions.position import position_lesion
 from reports.assessment import EyeAssessment, Finding, Spot
 from reports.product import derived_uid
 from reports.visit import Photos
@@ -84,6 +85,19 @@ def follow(
         rejected=tuple(finding for finding in present if finding.verdict == "rejected"),
         prior_not_assessable=_unsettled(comparison, priors, findings_before, set(was.values())),
     )
+
+
+def positioned(finding: Finding, eye: EyeAssessment) -> Finding:
+    """With its quadrant and distance from the fovea, from the first of its photographs that shows the fovea."""
+    if finding.fovea_distance is not None:
+        return finding
+    with_fovea = {item.source.uid: item for item in eye.photographs if item.fovea}
+    for spot in finding.views:
+        if item := with_fovea.get(spot.source_uid):
+            lesion = Lesion(finding.kind, spot.x, spot.y, finding.score, 0, ())
+            lesion = position_lesion(lesion, item.fovea, item.disc, eye.eye, item.frame)
+            return replace(finding, quadrant=lesion.quadrant, fovea_distance=lesion.fovea_distance)
+    return finding
 
 
 def with_rates(eye: EyeAssessment) -> EyeAssessment:

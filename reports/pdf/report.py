@@ -120,10 +120,11 @@ def _close_up(eye: EyeAssessment, finding: Finding, photo_of: PhotoOf) -> dict[s
         pictures = before_and_after(eye, finding, photo_of, 200)
     except LookupError:
         return None
+    moments = {"Before": eye.prior.study.taken_at if eye.prior else None, "Now": eye.taken_at}
     place = [wording.EYES[eye.eye], *([finding.quadrant.replace("_", " ")] if finding.quadrant else [])]
     return {
         "pictures": list(map(embedded, pictures)),
-        "days": [wording.day(eye.prior.study.taken_at if eye.prior else None), wording.day(eye.taken_at)],
+        "days": [wording.day(moment) if moment else name for name, moment in moments.items()],
         "what": f"{finding.status} {wording.LESIONS[finding.kind]}".capitalize(),
         "where": ", ".join(place),
     }

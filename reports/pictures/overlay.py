@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 
 import cv2
 import numpy as np
+from scipy.ndimage import gaussian_filter1d
 
 from analysis.arrays import Image, Points
 from analysis.findings import Photo
@@ -95,5 +96,5 @@ def _lesion_lines(eye: EyeAssessment, photograph: Photograph, photo: Photo) -> d
 
 
 def _outlines(square: Image) -> list[Points]:
-    contours, _ = cv2.findContours((square >= 128).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_TC89_KCOS)
-    return [contour[:, 0].astype(float) for contour in contours]
+    contours, _ = cv2.findContours((square >= 128).view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    return [gaussian_filter1d(contour[:, 0].astype(float), 2, axis=0, mode="wrap")[::2] for contour in contours]

@@ -89,6 +89,15 @@ def test_a_lesion_keeps_its_identity_and_the_trend_grows():
     assert [(point.red_lesions, point.new) for point in left(third).trend] == [(1, None), (2, 1), (4, 2)]
 
 
+def test_lesions_that_only_the_comparison_reveals_are_placed_and_counted_at_both_visits(monkeypatch):
+    monkeypatch.setattr("reports.assess.find_lesions", lambda *_: ())
+    faint = ["microaneurysm"] * 3
+    prior = assessed(("L", photo(kinds=faint)), date="2024-01-01")
+    eye = left(followed(prior, photo(kinds=faint), new=[0], persistent=[1], resolved=[2]))
+    assert [finding.quadrant for finding in (*eye.findings, *eye.resolved)] == ["superior_nasal"] * 3
+    assert [point.red_lesions for point in eye.trend] == [2, 2]
+
+
 def test_an_assessment_survives_being_stored(progressing):
     assessment = signed(progressing, rejected=(left(progressing).findings[0].tracking_uid,)).assessment
     assert Assessment.from_json(assessment.to_json()) == assessment
