@@ -62,7 +62,7 @@ def assess(
     if_none = "identity_doubt" if alerts else earlier if isinstance(earlier, str) else if_none
     eyes = []
     for side in *_SIDES, None:
-        own = tuple(photograph for photograph in photographs if photograph.eye == side)
+        own = _allow_peripheral_fields([photograph for photograph in photographs if photograph.eye == side])
         if own or side:
             eyes.append(_assess_eye(visit, EyeAssessment(side, own, if_none), priors, thresholds))
     alerts += [alert for reason, alert in _IDENTITY_ALERTS.items() if any(eye.comparison == reason for eye in eyes)]
@@ -100,6 +100,16 @@ def _describe_photographs(photos: Photos) -> list[Photograph]:
         )
         for source, photo in photos.items()
     ]
+
+
+def _allow_peripheral_fields(photographs: Sequence[Photograph]) -> tuple[Photograph, ...]:
+    """Beside a good view of the macula, an off-centre field is a protocol's and no photographer's fault."""
+    if not any(item.macula_seen and "off_centre" not in item.defects for item in photographs):
+        return tuple(photographs)
+    return tuple(
+        replace(item, defects=tuple(d for d in item.defects if d != "off_centre")) if item.gradable else item
+        for item in photographs
+    )
 
 
 def _assess_eye(

@@ -15,7 +15,7 @@ from reports.pictures.masks import corrected_photo
 
 MOST_KEY_PHOTOGRAPHS = 4
 
-_MARK_RADIUS = 0.014  # field diameters
+_MARK_RADIUS, _LARGEST_RADIUS = 0.012, 0.03  # field diameters
 _CLEARANCE = 5  # working pixels between a lesion and its mark
 
 
@@ -88,7 +88,8 @@ def _lesion_lines(eye: EyeAssessment, photograph: Photograph, photo: Photo) -> d
             continue
         corners = [corner for spot in spots for corner in outlines.get((spot.x, spot.y), ())]
         reach = np.linalg.norm(photo.frame.to_working(corners) - centre, axis=1).max() if corners else 0
-        lines[name] += strokes(MARKS[name].shape, centre, max(_MARK_RADIUS * WORKING_SIZE, reach + _CLEARANCE))
+        radius = np.clip(reach + _CLEARANCE, _MARK_RADIUS * WORKING_SIZE, _LARGEST_RADIUS * WORKING_SIZE)
+        lines[name] += strokes(MARKS[name].shape, centre, radius)
     if eye.count("hard_exudate"):
         margin = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * _CLEARANCE + 3,) * 2)
         lines["hard_exudate"] = _outlines(cv2.dilate(exudates, margin))

@@ -22,6 +22,12 @@ def left(visit):
     return visit.assessment.eyes[1]
 
 
+def test_an_off_centre_field_is_a_fault_only_without_a_view_of_the_macula():
+    peripheral = photo(seed=2, fovea=None, quality=replace(photo().quality, defects=("off_centre",)))
+    assert "check fixation" in text(assessed(("L", peripheral)))
+    assert "check fixation" not in text(assessed(("L", peripheral), ("L", photo())))
+
+
 def test_a_retake_doubles_nothing(diseased):
     assert len(left(assessed(("L", diseased), ("L", replace(diseased)))).findings) == 4
 
