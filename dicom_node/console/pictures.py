@@ -61,7 +61,10 @@ class Joined:
 
 
 class Pictures:
-    """Photographs are named by their keys in the store. A missing one raises FileNotFoundError."""
+    """Photographs are named by their keys in the store, and findings by their models' version.
+
+    A missing photograph raises FileNotFoundError.
+    """
 
     def __init__(self, node: Node) -> None:
         self._node = node
@@ -73,9 +76,9 @@ class Pictures:
         rgb = self._original(key)
         return _jpeg(find_frame(rgb).crop(rgb, _THUMBNAIL_SIDE))
 
-    def anatomy(self, key: str, kinds: Sequence[Anatomy]) -> bytes:
+    def anatomy(self, key: str, version: str, kinds: Sequence[Anatomy]) -> bytes:
         """A transparent PNG: vessels filled, disc and cup in outline."""
-        masks = photo_of(self._node, key).working_masks
+        masks = photo_of(self._node, key, version).working_masks
         layer = np.zeros((WORKING_SIZE, WORKING_SIZE, 4), np.uint8)
         for kind in (kind for kind in kinds if kind in masks):
             mask = cv2.resize(masks[kind], (WORKING_SIZE, WORKING_SIZE)) >= 128
@@ -91,9 +94,9 @@ class Pictures:
         frame = find_frame(rgb)
         return Picture(_jpeg(frame.crop(rgb, _side(frame))), _square(frame))
 
-    def _prior(self, key: str, prior_keys: tuple[str, ...], may_align: bool) -> Picture:
+    def _prior(self, key: str, prior_keys: tuple[str, ...], version: str, may_align: bool) -> Picture:
         """The prior laid on this photograph: its nearest field, with the others where that does not reach."""
-        photo, priors = photo_of(self._node, key), {k: photo_of(self._node, k) for k in prior_keys[:_MOST_PRIORS]}
+        photo, priors = photo_of(self._node, key, version), self._photos(prior_keys[:_MOST_PRIORS], version)
         links = {k: link for k, p in priors.items() if may_align and (link := find_link(photo.landmarks, p.landmarks))}
         if not links:
             alike = max(priors, key=lambda k: (priors[k].field_centre == photo.field_centre, priors[k].quality.score))
@@ -109,8 +112,8 @@ class Pictures:
             bare &= ~inside
         return Picture(_jpeg(laid), _square(photo.frame))
 
-    def _joined(self, keys: tuple[str, ...], prior_keys: tuple[str, ...]) -> Joined:
-        now, before = ({key: photo_of(self._node, key) for key in visit} for visit in (keys, prior_keys))
+    def _joined(self, keys: tuple[str, ...], prior_keys: tuple[str, ...], version: str) -> Joined:
+        now, before = self._photos(keys, version), self._photos(prior_keys, version)
         mosaic = Mosaic([*now.values(), *before.values()])
         groups = [mosaic.placement(photo).group for photo in now.values()]
         largest = max(groups, key=groups.count)
@@ -121,6 +124,9 @@ class Pictures:
             return Picture(_jpeg(montage.draw(list(photos.values()))), (-0.5, -0.5, _MOSAIC_SIDE))
 
         return Joined(drawn(now), drawn(before) if before else None, {k: _grid(montage, p) for k, p in now.items()})
+
+    def _photos(self, keys: Sequence[str], version: str) -> dict[str, Photo]:
+        return {key: photo_of(self._node, key, version) for key in keys}
 
     def _original(self, key: str) -> Image:
         return read_dicom_pixels(self._node.store.original(key))

@@ -32,7 +32,7 @@ class Field:
     caption: str
     url: str
     prior_url: str | None = None
-    examined: bool = False
+    anatomy_url: str | None = None
 
 
 @dataclass(frozen=True)
@@ -70,7 +70,7 @@ def groups(study: StudyRow, number: int, assessment: Assessment) -> list[Group]:
             row, caption = instances[item.source], narrative.describe_photograph(assessment, item)
             label = f"{assessment.sources.index(item.source) + 1}{'' if item.gradable else ' ⚠'}"
             prior_url = f"{eye_url}/prior/{row.id}.jpg" if eye.prior else None
-            fields.append(Field(row.uid, label, caption, _url(row), prior_url, examined=True))
+            fields.append(Field(row.uid, label, caption, _url(row), prior_url, f"{eye_url}/anatomy/{row.id}"))
         found.append(
             Group(
                 wording.EYES[eye.eye],

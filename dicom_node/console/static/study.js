@@ -79,7 +79,7 @@ function update() {
   const position = strip.lesions.indexOf(lesion) + 1;
   byId("selection").textContent = lesion ? `${position} of ${scene.lesions.length} · ${lesion.description}` : describeStrip();
 
-  const anatomy = field?.examined && !viewer.isMosaic;
+  const anatomy = field?.anatomy_url && !viewer.isMosaic;
   const possible = { flicker: field?.prior_url, mosaic: group.mosaic_url, vessels: anatomy, disc: anatomy, redFree: field, marks: field };
   for (const button of document.querySelectorAll("[data-toggle]")) {
     button.disabled = !possible[button.dataset.toggle];
@@ -96,7 +96,7 @@ function updateVerdicts(lesion) {
     Object.assign(byId(id), { disabled: !possible[verdict], ariaPressed: String(Boolean(lesion && reading.has(lesion, verdict))) });
   }
   const adding = byId("adding");
-  adding.disabled = viewer.isMosaic || !viewer.field?.examined;
+  adding.disabled = viewer.isMosaic || !viewer.field?.anatomy_url;
   for (const option of adding.querySelectorAll("[data-new]")) option.hidden = !viewer.group.compared;
   document.body.classList.toggle("adding", Boolean(adding.value));
   if (adding.value) byId("selection").textContent = "Click the lesion in the current photograph.";

@@ -121,9 +121,10 @@ export class Viewer {
     if (visit === "current" && !this.isMosaic) this.field.seen = true;
     if (unaligned) return;
     for (const layer of ["vessels", "disc"]) {
-      if (!this.options[layer] || this.isMosaic || !this.field.examined) continue;
-      const drawn = this.#awaited(picture(`${this.field.url}/${layer}.png`)).value;
-      if (drawn) overlay.drawImage(drawn.image, left, top, side, side);
+      if (!this.options[layer] || this.isMosaic || !this.field.anatomy_url) continue;
+      const drawn = this.#awaited(picture(`${this.field.anatomy_url}/${layer}.png`));
+      if (drawn.value) overlay.drawImage(drawn.value.image, left, top, side, side);
+      else caption.textContent += ` · ${layer} ${drawn.error ? "unavailable" : "loading"}`;
     }
     for (const { lesion, x, y } of this.options.marks ? placed : []) {
       const mark = this.scene.marks[lesion.mark];

@@ -95,6 +95,12 @@ def test_a_reading_that_does_not_fit_signs_nothing(office, reading):
     assert response.status_code == 422 and office.statuses(PRIOR) == ["preliminary"]
 
 
+def test_a_reader_is_warned_of_a_grade_that_the_lesions_do_not_fit(office):
+    browser = office.browser("rita")
+    previews = (browser.read("preview", PROGRESSING, 1, eyes=(EyeReading("L", grade),)) for grade in (0, 2))
+    assert ["Left eye: the listed lesions do not fit" in each.json()["html"] for each in previews] == [True, False]
+
+
 def test_a_doubt_about_identity_must_be_settled_before_signing(office):
     namesake = visits.study(uid=office.rows(StudyRow)[UNGRADABLE - 1].uid)
     office.receive(visits.photograph(namesake, rgb=visits.thumbnail()))
