@@ -4,7 +4,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from analysis.evaluation.dataset import Sample
-from training.photographs import Part, read_part
+from training.photographs import GRADERS_EVERY, Part, read_part
 
 HEALTHY: dict[str, Callable[[dict[str, str]], bool]] = {
     "ridb": lambda row: True,
@@ -19,4 +19,4 @@ HEALTHY: dict[str, Callable[[dict[str, str]], bool]] = {
 
 
 def healthy_samples(data: Path, name: str, part: Part = "fit") -> list[Sample]:
-    return [sample for sample in read_part(data / name, part) if HEALTHY[name](sample.row)]
+    return [sample for sample in read_part(data / name, part, GRADERS_EVERY) if HEALTHY[name](sample.row)]

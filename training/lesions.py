@@ -22,12 +22,12 @@ from training.photographs import Square, label_centres, load_square, read_part
 COLUMNS = "mask_ma", "mask_he", "mask_ex", "mask_se"
 OUTLINED = {"idrid_lesions": 6, "eophtha_ma": 2}
 """Patches per batch."""
-_MOST_HEALTHY = 60  # photographs from one set
+_MOST_HEALTHY = 120  # photographs from one set
 _HEALTHY_PATCHES = 3
 _REPLAYED_PATCHES = 2
 _REPLAY_LENGTH = 3000
 _PATCH = 160
-_FINDING_PHASE = 0.28
+_FINDING_PHASE = 0.2
 """The share of training that Dice leads. Dice finds rare lesions quickly but is sure of everything,
 so afterwards cross-entropy leads, weighted by each kind's rarity, and grafts grow rarer."""
 _FINDING_WEIGHTS, _DOUBTING_WEIGHTS = (8,), (400, 60, 70, 70)
@@ -68,7 +68,7 @@ class LesionLesson(Lesson):
 
     def __init__(self, data: Path, sets: Sequence[str]) -> None:
         super().__init__()
-        self.network = UNet((16, 32, 48, 80), len(COLUMNS), prior=-5)
+        self.network = UNet((32, 48, 64, 96), len(COLUMNS), prior=-5)
         self.sources: list[Source] = []
         self.members: dict[str, range] = {}
         for name in sets:
@@ -144,7 +144,7 @@ class LesionLesson(Lesson):
 
 
 def main() -> None:
-    arguments = parse_arguments("lesions", __doc__, [*OUTLINED, *HEALTHY], steps=9000)
+    arguments = parse_arguments("lesions", __doc__, [*OUTLINED, *HEALTHY], steps=18000)
     train(LesionLesson(arguments.data, arguments.sets), arguments)
 
 

@@ -63,6 +63,7 @@ def parse_arguments(name: str, description: str | None, sets: Sequence[str], ste
     parser.add_argument("--steps", type=int, default=steps)
     parser.add_argument("--seed", type=int, default=0)
     parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--bfloat16", action="store_true", help="nearly twice as quick on a CPU that has it")
     parser.add_argument("--run", type=Path, default=Path("runs") / name, help="checkpoint folder; reuse it to resume")
     parser.add_argument("--start", type=Path, help="another run's folder, whose weights this one starts from")
     parser.add_argument("--out", type=Path, default=MODELS / f"{name}.onnx")
@@ -102,7 +103,8 @@ def train(lesson: Lesson, arguments: argparse.Namespace) -> None:
         for optimiser in optimisers.values():
             pace = min(step / _WARM_UP_STEPS, 1, 0.02 + (1 - progress) / 0.6)
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * pace
-        loss = lesson.loss(np.random.default_rng([arguments.seed, step]), progress)
+        with torch.autocast("cpu", enabled=arguments.bfloat16):
+            loss = lesson.loss(np.random.default_rng([arguments.seed, step]), progress)
         network.zero_grad()
         loss.backward()
         nn.utils.clip_grad_norm_(network.parameters(), 2)

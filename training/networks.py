@@ -56,7 +56,7 @@ class UNet(nn.Module):
         deepest = features = self.bottom(skips.pop())
         for narrow, up in zip(self.narrow, self.up, strict=True):
             features = up(functional.interpolate(narrow(features), scale_factor=2) + skips.pop())
-        maps = functional.pixel_shuffle(self.head(features), 2)
+        maps = functional.pixel_shuffle(self.head(features).float(), 2)
         if self.verdict is None:
             return maps
         return maps, self.verdict(torch.cat([deepest.mean((2, 3)), deepest.amax((2, 3)) / 4], 1))

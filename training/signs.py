@@ -30,7 +30,7 @@ SHARES = {
 """Of the whole retinas."""
 _DISC_SHARES = {"odir": 5, "refuge": 3, "drishti_gs": 2, "hrf": 0.5, "ridb": 0.3, "chase_db1": 0.3}
 _PRETRAINED = "mobilenetv3_large_100.ra_in1k"
-_FROZEN_STAGES = 5
+_FROZEN_STAGES = 3
 _RETINAS, _DISCS = 12, 8
 _MOST_NORMAL_DISCS = 350  # from one set
 _STOCK_SPAN, _STOCK_SIZE = 2.4, 224
@@ -153,7 +153,7 @@ def _any_disc(square: Square, diameter: float, rng: np.random.Generator) -> Floa
 
 
 def main() -> None:
-    arguments = parse_arguments("signs", __doc__, list(SHARES), steps=1100)
+    arguments = parse_arguments("signs", __doc__, list(SHARES), steps=3600)
     train(SignsLesson(arguments.data, arguments.sets), arguments)
 
 
