@@ -33,6 +33,8 @@ class Classifier:
     """Candidates that the blobness measure may add to a photograph's own."""
     detector_weight: float
     """The power of the single-photograph detector's score in a change's score."""
+    needs_plainness: bool
+    """Whether a change's score falls when it is no plainer than grain and compression."""
     threshold: float
     """The score from which a change is reported."""
 
@@ -77,6 +79,6 @@ def _by_descriptors(first: Floats, second: Floats) -> Floats:
 
 
 CLASSIFIERS: dict[Method, Classifier] = {
-    "default": Classifier(lambda photo: photo.pixels, NETWORK_PATCH, _by_network, 20, 0.1, 0.6),
-    "classic": Classifier(descriptors.planes, descriptors.PATCH, _by_descriptors, 150, 0, 0.5),
+    "default": Classifier(lambda photo: photo.pixels, NETWORK_PATCH, _by_network, 10, 0.5, True, 0.3),
+    "classic": Classifier(descriptors.planes, descriptors.PATCH, _by_descriptors, 150, 0, False, 0.5),
 }

@@ -10,13 +10,14 @@ from analysis.change.classifiers import BOTH, CLASSIFIERS, FIRST_ONLY, SECOND_ON
 from analysis.change.dust import is_dust
 from analysis.change.findings import Change, ChangeKind, Comparison, Place
 from analysis.change.measurements import cdr_shift, compared_share, exudate_shift
+from analysis.change.plainness import graininess, plainness
 from analysis.change.spots import Spot, merge_spots, place_of, views_of
 from analysis.findings import RED_LESIONS, Photo
 from analysis.registration.mosaic import Mosaic, View, best_first
 from analysis.registration.refusal import Aim, NoMatch, explain_mismatch
 
-_LEAST_CANDIDATE_SCORE = 0.02
-_LEAST_DETECTOR_SCORE = 0.01  # stands in where only the blobness measure saw something
+_LEAST_CANDIDATE_SCORE = 0.05
+_LEAST_DETECTOR_SCORE = 0.1  # stands in where only the blobness measure saw something
 _LEAST_COMPARED_SHARE = 0.02
 
 
@@ -98,6 +99,7 @@ def _judge(
     sites = [site for site in everywhere if site.before and site.after]
     odds = classifier.weigh([s.before for s in sites], [s.after for s in sites], [s.spots[0].radius for s in sites])
     photos = best_first([*before, *after])
+    grain = {photo: graininess(photo) for photo in (*before, *after)}
     changes, candidates = [], []
     for site, chances in zip(sites, odds, strict=True):
         lead = float(chances[SECOND_ONLY] - chances[FIRST_ONLY])
@@ -105,6 +107,9 @@ def _judge(
         shown = after if lead > 0 else before
         detected = max([_LEAST_DETECTOR_SCORE, *(spot.lesion.score for spot in site.spots if spot.photo in shown)])
         score = abs(lead) * detected**classifier.detector_weight
+        if classifier.needs_plainness and score >= _LEAST_CANDIDATE_SCORE:
+            views = (site.after, site.before) if lead > 0 else (site.before, site.after)
+            score *= plainness(*views, site.spots[0].radius, grain)
         if score >= _LEAST_CANDIDATE_SCORE and not is_dust(mosaic, _spot_in(site, shown), photos):
             candidates.append(_change(site, kind, score, shown))
             if score >= classifier.threshold:

@@ -1,18 +1,21 @@
 """Dust in the camera stays put while the retina moves."""
 
 from collections.abc import Sequence
+from math import dist
 
 import cv2
 import numpy as np
 
 from analysis.arrays import Floats, Points
 from analysis.change.spots import Spot
-from analysis.findings import Photo
+from analysis.findings import RED_LESIONS, Photo
 from analysis.registration.mosaic import Mosaic
 
 _MOST_WITNESSES = 8  # other photographs
-_LEAST_MOVE = 8.0  # working pixels that the retina must have moved, beyond the spot's own width
+_LEAST_MOVE = 8.0  # working pixels that the retina must have moved, beyond the spot's own radius
 _SLACK = 2  # working pixels, for the error in finding each field
+_DRIFT = 5  # working pixels that a speck's detected centre may wander
+_WITNESS_SCORE = 0.2
 _SAME_SHAPE = 0.7  # correlation
 _SAME_DEPTH = 0.4  # of the spot's own contrast
 
@@ -26,14 +29,26 @@ def is_dust(mosaic: Mosaic, spot: Spot, photos: Sequence[Photo]) -> bool:
     for photo in same_camera[:_MOST_WITNESSES]:
         point = photo.frame.to_working((spot.lesion.x, spot.lesion.y))
         moved = np.linalg.norm(mosaic.placement(photo).warp(point[None]) - on_retina)
-        if moved < _LEAST_MOVE + 2 * spot.radius:
+        if moved < _LEAST_MOVE + spot.radius:
             continue
+        if _is_detected(photo, spot):
+            return True
         there = _contrast(photo, point, reach + _SLACK)
         shape = cv2.matchTemplate(there, speck, cv2.TM_CCOEFF_NORMED)
         depth = cv2.matchTemplate(there, speck, cv2.TM_CCOEFF) / (speck.var() * speck.size + 1e-9)
         if ((shape >= _SAME_SHAPE) & (depth >= _SAME_DEPTH)).any():
             return True
     return False
+
+
+def _is_detected(photo: Photo, spot: Spot) -> bool:
+    """A vessel passing beneath a speck spoils its shape, but the detector still marks it."""
+    reach = (_DRIFT + spot.radius / 2) / photo.frame.scale
+    return any(
+        dist((each.x, each.y), (spot.lesion.x, spot.lesion.y)) < reach
+        for each in photo.candidates
+        if each.score >= _WITNESS_SCORE and each.kind in RED_LESIONS
+    )
 
 
 def _contrast(photo: Photo, point: Points, reach: int) -> Floats:
