@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/.installed
+PEER := runs/peer
 
 .PHONY: demo test lint bench faults lock
 
@@ -16,8 +17,8 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-bench: $(INSTALLED)
-	$(BIN)/python -m benchmarks.service ../shared/data/mfiddr
+bench: $(INSTALLED) $(PEER)
+	$(BIN)/python -m benchmarks.speed ../shared/data $(PEER)/bin/python $(PARTS)
 
 faults: $(INSTALLED)
 	for layout in embedded redis postgresql; do $(BIN)/python -m benchmarks.faults $$layout || exit 1; done
@@ -30,3 +31,8 @@ $(INSTALLED): pyproject.toml requirements.lock
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check --requirement requirements.lock --editable .
 	touch $@
+
+# The peer is AGPL, so it stays out of .venv.
+$(PEER): | $(INSTALLED)
+	$(PYTHON) -m venv $@
+	$@/bin/pip install --quiet --disable-pip-version-check retinalysis-registration==1.0.0 || (rm -r $@; false)

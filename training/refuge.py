@@ -20,6 +20,6 @@ def read_refuge(folder: Path) -> Iterator[tuple[Square, bool]]:
     """Each crop, labelled with disc and cup, and whether it is glaucomatous."""
     for path in sorted((folder / "image").glob("*.png")):
         image, mask = (Sample(folder, {"image": f"{kind}/{path.name}"}).image() for kind in ("image", "mask"))
-        labels = np.dstack([mask[..., 0] < 192, mask[..., 0] < 64]).astype(np.uint8) * 255
-        small, labels = (cv2.resize(each, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA) for each in (image, labels))
+        drawn = np.dstack([mask[..., 0] < 192, mask[..., 0] < 64]).astype(np.uint8) * 255
+        small, labels = (cv2.resize(each, (_SIZE, _SIZE), interpolation=cv2.INTER_AREA) for each in (image, drawn))
         yield square_of(small, np.ones((_SIZE, _SIZE), bool), labels), path.name.startswith("g")

@@ -117,7 +117,7 @@ class SignsLesson(Lesson):
 
 def _targets(sample: Sample) -> Floats:
     known = diagnoses(sample)
-    return np.array([known.get(name, np.nan) for name in Signs._fields]) * 0.98 + 0.01
+    return np.array([known.get(name, np.nan) * 0.98 + 0.01 for name in Signs._fields])
 
 
 def _boost(sample: Sample) -> float:
@@ -132,7 +132,8 @@ def _balanced(discs: Sequence[Disc]) -> list[float]:
 
 def _odds(groups: Sequence[tuple[float, Sequence[float]]]) -> Floats:
     odds: Floats = np.concatenate([share * np.array(weights) / sum(weights) for share, weights in groups])
-    return odds / odds.sum()
+    odds /= odds.sum()
+    return odds
 
 
 def _any_retina(square: Square, rng: np.random.Generator) -> Floats:

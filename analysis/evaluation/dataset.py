@@ -69,8 +69,7 @@ class Sample:
 
     def _read_mask(self, name: str) -> Mask:
         # In colour and at full depth, or a mask of dim reds or 16-bit ones would round to nothing.
-        mask: Mask = self._read(name, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH).any(axis=2)
-        return mask
+        return np.asarray(self._read(name, cv2.IMREAD_COLOR | cv2.IMREAD_ANYDEPTH).any(axis=2))
 
     def _read(self, name: str, flags: int) -> Image:
         path = self.folder / name.replace("\\", "/")

@@ -32,7 +32,7 @@ class Signs(NamedTuple):
 
 def retina_view(pixels: Image, background: Floats, field: Mask) -> Floats:
     """3×H×W: local contrast for drusen and new vessels, plus relative colour for scars and large bleeds."""
-    mean = np.float32(cv2.mean(pixels, field.view(np.uint8))[:3]).reshape(3, 1, 1)
+    mean = np.array(cv2.mean(pixels, field.view(np.uint8))[:3], np.float32).reshape(3, 1, 1)
     colour = (pixels.transpose(2, 0, 1) - mean) * (3 / (mean + mean.mean() + 8)) * field
     view: Floats = np.clip(1.5 * relief(pixels, background, field)[:3] + colour, -4, 4)
     return view

@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from analysis.anatomy.survey import Anatomy
 from analysis.arrays import Floats, Image, Mask
-from analysis.findings import LESION_KINDS, RED_LESIONS, Lesion, LesionKind
+from analysis.findings import LESION_KINDS, RED_LESIONS, Lesion, LesionKind, MaskKind
 from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.inference import run_maps
 from analysis.lesions.position import position_lesion
@@ -37,9 +37,9 @@ class FoundLesions:
     def candidates(self) -> tuple[Lesion, ...]:
         return tuple(self.regions)
 
-    def masks(self, lesions: Collection[Lesion]) -> dict[LesionKind, Image]:
+    def masks(self, lesions: Collection[Lesion]) -> dict[MaskKind, Image]:
         """128 and over inside these lesions. Within each half the values rank pixels by probability."""
-        masks = {kind: cv2.convertScaleAbs(self.maps[kind], alpha=127) for kind in LESION_KINDS}
+        masks: dict[MaskKind, Image] = {kind: cv2.convertScaleAbs(self.maps[kind], alpha=127) for kind in LESION_KINDS}
         for lesion in lesions:
             window, region = self.regions[lesion]
             masks[lesion.kind][window][region] += 128

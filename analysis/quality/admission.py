@@ -39,7 +39,8 @@ def _is_page(rgb: Image, frame: Frame) -> bool:
     step = max(1, max(rgb.shape) // _SURVEY_SIZE)
     survey = np.ascontiguousarray(rgb[::step, ::step])
     rows, columns = np.ogrid[: frame.height : step, : frame.width : step]
-    lit = cv2.fillConvexPoly(np.zeros(survey.shape[:2], np.uint8), np.int32(np.divide(frame.lit, step)), [1])
+    corners = np.divide(frame.lit, step).astype(np.int32)
+    lit = cv2.fillConvexPoly(np.zeros(survey.shape[:2], np.uint8), corners, [1])
     beyond = (np.hypot(columns - frame.centre[0], rows - frame.centre[1]) > 0.53 * frame.diameter) & (lit == 0)
     if not beyond.any():
         return False

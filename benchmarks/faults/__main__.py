@@ -4,11 +4,11 @@ It runs in namespaces of its own, which give it a network with only loopback and
 """
 
 import argparse
-import os
-import socket
 import sys
 import tempfile
 from pathlib import Path
+
+from benchmarks.isolation import isolate
 
 
 def main() -> int:
@@ -18,15 +18,10 @@ def main() -> int:
     parser.add_argument("--kills", type=int, default=50)
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--out", type=Path, help="an empty folder for the logs; a temporary one if left out")
-    parser.add_argument("--isolated", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.studies < 24:
         parser.error("the three outages need at least 24 studies")
-    if not options.isolated:
-        again = [sys.executable, "-m", "benchmarks.faults", *sys.argv[1:], "--isolated"]
-        unshare = ["unshare", "-rmnp", "--kill-child", "--mount-proc"]  # so that no process outlives the run
-        os.execvp("unshare", [*unshare, "sh", "-c", 'ip link set lo up && "$@"; exit', "sh", *again])
-    assert [name for _, name in socket.if_nameindex()] == ["lo"]
+    isolate()
 
     from benchmarks.faults.run import run
 
