@@ -182,7 +182,7 @@ def _veil(patch: Image, rng: np.random.Generator, strength: float) -> Image:
 
 def _photograph_again(pair: list[Image], rng: np.random.Generator, may_veil: list[bool]) -> list[Image]:
     """The pair through other cameras, turned alike, and a little out of register."""
-    seeds, turns, mirror = rng.integers(2**32, size=2), rng.integers(4), rng.choice((1, -1))
+    seeds, turns, mirror = rng.integers(2**32, size=2), int(rng.integers(4)), rng.choice((1, -1))
     is_recoloured, is_one_camera = rng.random(2) < (0.6, 0.7)
     veiled = rng.integers(2) if rng.random() < 0.2 else None
     corner = (STOCK_PATCH - NETWORK_PATCH) // 2 + rng.integers(-1, 2, 2)

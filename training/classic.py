@@ -73,7 +73,7 @@ def _edited_pair(repeat: Repeat, grafts: Sequence[Graft], rng: np.random.Generat
     bare = bare[values_at(first.quality.visible, bare) & values_at(second.quality.visible, repeat.link(bare))]
     changed = list(bare[:_GRAFTS])
     for point in changed:
-        set_lesion(first.pixels, point, posed(grafts[rng.integers(len(grafts))].ratio, rng, 1.1))
+        set_lesion(first.pixels, point, posed(grafts[int(rng.integers(len(grafts)))].ratio, rng, 1.1))
     for point in repeat.link(bare[_GRAFTS // 2 : 2 * _GRAFTS]):
         paint_if_plain(second.pixels, point, rng)
     for lesion, there in zip(repeat.lesions, repeat.link(repeat.lesions[:, :2]), strict=True):

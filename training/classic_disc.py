@@ -65,7 +65,7 @@ def ship_reference_blocks(samples: Sequence[Sample], rng: np.random.Generator) -
         features += [*blocks[distance < _NEAR], *others]
         is_disc += [True] * np.sum(distance < _NEAR) + [False] * len(others)
     tables = [
-        numpy_helper.from_array(np.float32(features), "features"),
+        numpy_helper.from_array(np.array(features, np.float32), "features"),
         numpy_helper.from_array(np.array(is_disc), "disc"),
     ]
     nodes = [helper.make_node("Constant", [], [table.name], value=table) for table in tables]

@@ -20,7 +20,7 @@ from analysis.grading.classic_risks import DISEASE_MODEL, DISEASES, GLAUCOMA_MOD
 from analysis.imaging.field import find_frame
 from training.classic_export import held_out_chances, ship_best, support_vector_machine
 
-_TAKEN = {
+_TAKEN: dict[str, dict[str | None, int]] = {
     "odir": {"normal": 60, "dr": 50, "amd": 35, "glaucoma": 30, "other": 25},
     "idrid_grading": {None: 45},
     "deepdrid": {None: 45},

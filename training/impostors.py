@@ -31,7 +31,8 @@ def _monochrome(fundus: Floats, rng: np.random.Generator) -> Floats:
     if rng.random() < 0.35:
         grey = 60 + 4 * (cv2.GaussianBlur(grey, (0, 0), 8) - grey)
     tint = (1, 1, 1) if rng.random() < 0.6 else (rng.uniform(0, 0.6), 1, rng.uniform(0, 0.9))
-    return grey[..., None] * np.float32(tint)
+    tinted: Floats = grey[..., None] * np.array(tint, np.float32)
+    return tinted
 
 
 @cache
@@ -56,7 +57,7 @@ def _scene(size: int, rng: np.random.Generator) -> Floats:
     """Part of an everyday picture, half the time in a retina's colours."""
     picture = _scenes()[rng.integers(len(_scenes()))]
     matrix = any_pose(rng, rng.uniform(0.2, 0.8, 2) * picture.shape[1::-1], size, rng.uniform(0.8, 3))
-    scene = warp(picture, matrix, size, cv2.BORDER_REFLECT).astype(np.float32)
+    scene: Floats = warp(picture, matrix, size, cv2.BORDER_REFLECT).astype(np.float32)
     if rng.random() < 0.5:
         scene = (scene * rng.uniform(0.4, 1) + 50) * (1, rng.uniform(0.4, 0.7), rng.uniform(0.1, 0.5))
     return scene.astype(np.float32)
@@ -82,7 +83,8 @@ def draw_external_eye(size: int, rng: np.random.Generator) -> Floats:
 
     def disc(centre: Floats, radius: float, squash: float = 1) -> Floats:
         distance = np.hypot((columns - centre[0]) / radius, (rows - centre[1]) / (radius * squash))
-        return np.clip((1 - distance) * radius / softness + 0.5, 0, 1)[..., None]
+        cover: Floats = np.clip((1 - distance) * radius / softness + 0.5, 0, 1)[..., None]
+        return cover
 
     def strands(picture: Floats, colour: Floats, count: int, wander: float) -> Floats:
         for _ in range(count):
@@ -104,4 +106,5 @@ def draw_external_eye(size: int, rng: np.random.Generator) -> Floats:
         eye = eye + (layer - eye) * disc(centre + rng.normal(0, 3, 2), radius)
     lids = strands(textured(skin, 0.06), skin * 0.2, int(rng.integers(50)), 1)
     picture = lids + (eye - lids) * disc(centre, iris * rng.uniform(1.8, 2.8), rng.uniform(0.33, 0.6))
-    return cv2.GaussianBlur(picture.astype(np.float32), (0, 0), rng.uniform(0.4, 2.5))
+    softened: Floats = cv2.GaussianBlur(picture.astype(np.float32), (0, 0), rng.uniform(0.4, 2.5))
+    return softened

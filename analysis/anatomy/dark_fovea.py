@@ -31,4 +31,5 @@ def find_dark_fovea(pixels: Image, frame: Frame, vessels: Mask, disc: Points) ->
     darkness[~allowed] = -np.inf
     if darkness.max() < _LEAST_DARKNESS:
         return None
-    return (np.array(np.unravel_index(darkness.argmax(), darkness.shape))[::-1] + 0.5) * WORKING_SIZE / _SIZE - 0.5
+    darkest: Points = np.array(np.unravel_index(darkness.argmax(), darkness.shape))[::-1]
+    return (darkest + 0.5) * WORKING_SIZE / _SIZE - 0.5

@@ -62,7 +62,8 @@ def blob_peaks(photo: Photo, strength: Image) -> Points:
     peaks = np.column_stack([columns, rows]).astype(float)
     usable = values_at(photo.quality.visible, peaks) & (values_at(photo.working_masks["vessels"], peaks) < 128)
     peaks = peaks[usable & (np.minimum(peaks, len(strength) - 1 - peaks).min(axis=1) >= _REACH)]
-    return peaks[np.argsort(255 - values_at(strength, peaks), kind="stable")[:_MOST_PEAKS]]
+    strongest: Points = peaks[np.argsort(255 - values_at(strength, peaks), kind="stable")[:_MOST_PEAKS]]
+    return strongest
 
 
 def _outline(photo: Photo, strength: Image, peak: Points) -> Lesion | None:

@@ -57,7 +57,8 @@ def _curvatures(values: Floats) -> Floats:
     """The scale-normalised Hessian's lesser eigenvalues at the centre, scale by scale, and then its greater ones."""
     xx, yy, xy = np.split(values.reshape(len(values), -1) @ _hessian_kernels(), 3, axis=1)
     spread = np.hypot((xx - yy) / 2, xy)
-    return np.arcsinh(np.hstack([(xx + yy) / 2 - spread, (xx + yy) / 2 + spread]))
+    eigenvalues: Floats = np.arcsinh(np.hstack([(xx + yy) / 2 - spread, (xx + yy) / 2 + spread]))
+    return eigenvalues
 
 
 @cache
@@ -68,7 +69,8 @@ def _hessian_kernels() -> Floats:
     kernels = np.array(
         [sigma**2 * gaussian_filter(impulse, sigma, order).ravel() for order in orders for sigma in SIGMAS]
     )
-    return (kernels - kernels.mean(axis=1, keepdims=True)).T
+    balanced: Floats = (kernels - kernels.mean(axis=1, keepdims=True)).T
+    return balanced
 
 
 def _gradient_cells(values: Floats) -> tuple[Floats, Floats]:

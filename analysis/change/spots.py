@@ -70,7 +70,7 @@ def merge_spots(mosaic: Mosaic, spots: Iterable[Spot]) -> list[list[Spot]]:
             seen[digest].append((index, point))
     trees = {digest: KDTree([point for _, point in entries]) for digest, entries in seen.items()}
 
-    groups, taken = [], set()
+    groups, taken = [], set[int]()
     for index, spot in enumerate(ranked):
         if index in taken:
             continue

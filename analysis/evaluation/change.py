@@ -2,7 +2,7 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import combinations
 from pathlib import Path
@@ -35,32 +35,63 @@ class _Outcome:
     candidates: froc.Marks
 
 
-def measure_cases(folder: Path, method: Method, limit: int | None = None, track: Track = untracked) -> list[Result]:
-    """For a folder with cases.csv and truth.csv. Cases named alike up to their last hyphen share a pair."""
+@dataclass(frozen=True)
+class KnownCase:
+    """Two visits of one photograph each, and what truly changed."""
+
+    name: str
+    prior: Photo
+    current: Photo
+    kind: str | None = "none"
+    truth: Sequence[tuple[float, float]] = ()
+    radius: float = 0
+
+    def marks(self, changes: Sequence[Change]) -> froc.Marks:
+        """Hits count in edited cases and false alarms in unchanged ones, so that none counts twice."""
+        if self.kind == "none":
+            return froc.Marks(np.zeros(0), np.array([each.score for each in changes if each.kind != "persistent"]))
+        alike = [change for change in changes if change.kind == self.kind]
+        marks = froc.judge([(c.x, c.y) for c in alike], [c.score for c in alike], self.truth, self.radius)
+        return froc.Marks(marks.found, np.zeros(0))
+
+
+def read_cases(
+    folder: Path, method: Method, limit: int | None = None, track: Track = untracked
+) -> Iterator[list[KnownCase]]:
+    """Each pair's cases, from cases.csv and truth.csv. Cases named alike up to their last hyphen share a pair."""
     truth = defaultdict(list)
     for row in read_table(folder / "truth.csv", "case", "x", "y"):
         truth[row["case"]].append((float(row["x"]), float(row["y"])))
     pairs = defaultdict(list)
     for row in read_table(folder / "cases.csv", "case", "change", "prior", "current", "radius"):
-        pairs[row["case"].rsplit("-", 1)[0]].append(row)
+        pairs[row["case"].rsplit("-", 1)[0]].append(Sample(folder, row | {"id": row["case"]}))
 
-    outcomes: list[list[_Outcome]] = []
-    worst: list[tuple[int, Exhibit]] = []
-    for rows in track(spread(list(pairs.values()), limit), f"{folder.name}, {method}"):
+    for samples in track(spread(list(pairs.values()), limit), f"{folder.name}, {method}"):
         examined: dict[bytes, Photo] = {}
-        outcomes.append([])
-        for row in rows:
-            case = Sample(folder, row | {"id": row["case"]})
+        cases = []
+        for case in samples:
             kind = case.choice("change", "none", "new", "resolved")
             prior, current = (_examine_once(case, visit, method, examined) for visit in ("prior", "current"))
-            comparison = _try_compare([prior], [current])
-            lists = (comparison.changes, comparison.candidates) if comparison else ((), ())
-            reported, candidates = (_marks(each, kind, truth[case.id], case.number("radius") or 0) for each in lists)
-            outcomes[-1].append(_Outcome(kind == "none", comparison is None, reported, candidates))
+            cases.append(KnownCase(case.id, prior, current, kind, truth[case.id], case.number("radius") or 0))
+        yield cases
+
+
+def measure_cases(folder: Path, method: Method, limit: int | None = None, track: Track = untracked) -> list[Result]:
+    """For a folder that `read_cases` reads. Intervals resample whole pairs."""
+    outcomes: list[list[_Outcome]] = []
+    worst: list[tuple[int, Exhibit]] = []
+    for cases in read_cases(folder, method, limit, track):
+        outcomes.append([])
+        for case in cases:
+            comparison = try_compare([case.prior], [case.current])
+            reported, candidates = map(
+                case.marks, (comparison.changes, comparison.candidates) if comparison else ((), ())
+            )
+            outcomes[-1].append(_Outcome(case.kind == "none", comparison is None, reported, candidates))
             if errors := len(reported.false) + int(np.isinf(reported.found).sum()):
-                shown = prior if kind == "resolved" else current
-                picture = ringed(shown, (_places(_turned_over(comparison), shown), FALSE), (truth[case.id], MISSED))
-                worst = sorted([*worst, (errors, Exhibit(case.id, picture))], key=lambda entry: -entry[0])[:_EXHIBITS]
+                shown = case.prior if case.kind == "resolved" else case.current
+                picture = ringed(shown, (_places(_turned_over(comparison), shown), FALSE), (case.truth, MISSED))
+                worst = sorted([*worst, (errors, Exhibit(case.name, picture))], key=lambda entry: -entry[0])[:_EXHIBITS]
     return _summarise(outcomes, tuple(exhibit for _, exhibit in worst)) if outcomes else []
 
 
@@ -71,11 +102,11 @@ def measure_repeats(samples: Sequence[Sample], method: Method, track: Track = un
     refused: list[list[float]] = []
     for eye in track([eye for eye in eyes_of(samples) if len(eye) > 1], f"repeats, {method}"):
         photos = [examine(sample.image(), method) for sample in eye[:_MOST_SHOTS]]
-        pairs = [_try_compare([one], [other]) for one, other in combinations(photos, 2)]
+        pairs = [try_compare([one], [other]) for one, other in combinations(photos, 2)]
         refused.append([comparison is None for comparison in pairs])
         false.append([len(_turned_over(comparison)) for comparison in pairs if comparison])
         splits = combinations(photos, 2) if len(photos) >= 4 else ()
-        visits = (_try_compare(two, [photo for photo in photos if photo not in two]) for two in splits)
+        visits = (try_compare(two, [photo for photo in photos if photo not in two]) for two in splits)
         # Resolved lesions are the new ones of the same visits swapped.
         alarmed.append([each.count(kind) >= _RISKY_COUNT for each in visits if each for kind in ("new", "resolved")])
     measures = {
@@ -97,7 +128,7 @@ def _examine_once(case: Sample, column: str, method: Method, examined: dict[byte
     return examined[key]
 
 
-def _try_compare(priors: Sequence[Photo], currents: Sequence[Photo]) -> Comparison | None:
+def try_compare(priors: Sequence[Photo], currents: Sequence[Photo]) -> Comparison | None:
     try:
         return compare(priors, currents)
     except NoMatch:
@@ -111,15 +142,6 @@ def _turned_over(comparison: Comparison | None) -> list[Change]:
 def _places(changes: Sequence[Change], photo: Photo) -> list[tuple[float, float]]:
     places = [change if change.photo is photo else change.counterpart for change in changes]
     return [(place.x, place.y) for place in places]
-
-
-def _marks(changes: Sequence[Change], kind: str | None, truth: list[tuple[float, float]], radius: float) -> froc.Marks:
-    """Hits count in edited cases and false alarms in unchanged ones, so that none counts twice."""
-    if kind == "none":
-        return froc.Marks(np.zeros(0), np.array([change.score for change in changes if change.kind != "persistent"]))
-    alike = [change for change in changes if change.kind == kind]
-    marks = froc.judge([(each.x, each.y) for each in alike], [each.score for each in alike], truth, radius)
-    return froc.Marks(marks.found, np.zeros(0))
 
 
 def _summarise(pairs: list[list[_Outcome]], worst: tuple[Exhibit, ...]) -> list[Result]:

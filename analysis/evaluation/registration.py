@@ -71,7 +71,7 @@ def measure_pairs(folder: Path, limit: int | None = None, track: Track = untrack
 def measure_mosaics(samples: Sequence[Sample], method: Method, track: Track = untracked) -> list[Result]:
     """The share of fields that join their eye's mosaic, for a set with several fields of each eye."""
     placed: list[bool] = []
-    worst = []
+    worst: list[Exhibit] = []
     for eye in track([eye for eye in eyes_of(samples) if len(eye) > 1], f"mosaics, {method}"):
         photos = [examine(sample.image(), method) for sample in eye]
         mosaic = Mosaic(photos)

@@ -45,7 +45,7 @@ def count_specks(contrast: Floats, background: Mask) -> int:
     if np.count_nonzero(counts) < 3:
         return 0
     bright = (contrast > threshold_multiotsu(hist=(counts, edges[1:]))[1]) & background
-    return cv2.connectedComponents(bright.view(np.uint8))[0] - 1
+    return int(cv2.connectedComponents(bright.view(np.uint8))[0]) - 1
 
 
 def severity(specks: int) -> int:

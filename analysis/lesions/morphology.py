@@ -59,8 +59,8 @@ def shade_correct(pixels: Image, frame: Frame, vessels: Mask, disc: Image | None
     green = cv2.resize(cv2.extractChannel(pixels, 1), (SIZE, SIZE), interpolation=cv2.INTER_AREA)
     beyond = cv2.resize(estimate_background(pixels, frame.field_mask(margin=RIM))[..., 1], (SIZE, SIZE))
     green = np.where(field, green, beyond)
-    background = cv2.medianBlur(green[::2, ::2].round().astype(np.uint8), _BACKGROUND // 2).astype(np.float32)
-    background = cv2.resize(cv2.blur(background, (5, 5)), (SIZE, SIZE))
+    medians = cv2.medianBlur(green[::2, ::2].round().astype(np.uint8), _BACKGROUND // 2).astype(np.float32)
+    background = cv2.resize(cv2.blur(medians, (5, 5)), (SIZE, SIZE))
     inside = frame.field_mask(SIZE, 0.025)
     if disc is not None:  # with the pale crescent that often borders it
         inside &= cv2.dilate(disc[::2, ::2], np.ones((31, 31), np.uint8)) == 0

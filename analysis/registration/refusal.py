@@ -44,7 +44,7 @@ class Aim:
 
     @classmethod
     def of(cls, photo: Photo) -> "Aim":
-        places = photo.disc and (photo.disc.x, photo.disc.y), photo.fovea
+        places = (photo.disc.x, photo.disc.y) if photo.disc else None, photo.fovea
         disc, fovea = (None if place is None else photo.frame.to_working(place) for place in places)
         return cls(disc, fovea, photo.eye if photo.eye_is_clear else None)
 

@@ -39,7 +39,7 @@ def values_at(square: Floats, points: Points) -> Floats:
     """The nearest values of a working square of any size; zero beyond it."""
     cells = np.floor((points + 0.5) * len(square) / WORKING_SIZE).astype(int)
     inside = ((cells >= 0) & (cells < len(square))).all(axis=1)
-    columns, rows = (cells * inside[:, None]).T
+    columns, rows = (cells * np.expand_dims(inside, 1)).T
     values: Floats = square[rows, columns] * inside
     return values
 

@@ -57,7 +57,7 @@ def test_a_visit_against_itself_has_no_change(method):
     comparison = compare(visit, visit[::-1])
     assert not turned_over(comparison)
     assert not comparison.candidates
-    assert lie_on([c for c in of_kind(compare(visit[:1], visit[:1]), "persistent")], places(BEFORE, 1))
+    assert lie_on(of_kind(compare(visit[:1], visit[:1]), "persistent"), places(BEFORE, 1))
 
 
 @either_method
