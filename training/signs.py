@@ -154,7 +154,7 @@ def _any_disc(square: Square, diameter: float, rng: np.random.Generator) -> Floa
 
 
 def main() -> None:
-    arguments = parse_arguments("signs", __doc__, list(SHARES), steps=3600)
+    arguments = parse_arguments("signs", __doc__, list(SHARES), steps=2400)
     train(SignsLesson(arguments.data, arguments.sets), arguments)
 
 
