@@ -91,6 +91,16 @@ def record(pixels: Floats, rng: np.random.Generator, coarsest: float) -> Image:
     return cv2.resize(stored.astype(np.uint8), size, interpolation=cv2.INTER_CUBIC)
 
 
+def add_dust(patch: Patch, rng: np.random.Generator) -> None:
+    """A speck on the sensor or the lens. It dims every colour alike, where blood spares the red."""
+    size = len(patch.field)
+    (x, y), radius = rng.uniform(0.1, 0.9, 2) * size, log_uniform(rng, 1.2, 6)
+    rows, columns = np.ogrid[:size, :size]
+    distance = np.hypot((columns - x) * log_uniform(rng, 0.8, 1.25), rows - y) / radius
+    shade = log_uniform(rng, 0.05, 0.35) * np.exp(-(distance ** rng.uniform(2, 4)))
+    patch.pixels *= 1 - shade[..., None] * rng.uniform(0.85, 1.15, 3)
+
+
 def through_a_camera(patch: Patch, rng: np.random.Generator, coarsest: float = 0.4) -> Floats:
     """The network's input for a patch as some other camera might have taken it."""
     recolour(patch, rng)

@@ -12,7 +12,7 @@ from torch import Tensor
 from analysis.arrays import Floats, Points
 from analysis.evaluation.dataset import Sample, spread
 from analysis.imaging.field import WORKING_SIZE
-from training.cameras import Patch, any_pose, cut, log_uniform, through_a_camera
+from training.cameras import Patch, add_dust, any_pose, cut, log_uniform, through_a_camera
 from training.grafts import lift_grafts, set_graft
 from training.healthy import HEALTHY, healthy_samples
 from training.loop import Lesson, as_batch, parse_arguments, train
@@ -27,6 +27,7 @@ _HEALTHY_PATCHES = 3
 _REPLAYED_PATCHES = 2
 _REPLAY_LENGTH = 3000
 _PATCH = 160
+_SPECKS = 0.4  # of dust in a patch, on average
 _FINDING_PHASE = 0.2
 """The share of training that Dice leads. Dice finds rare lesions quickly but is sure of everything,
 so afterwards cross-entropy leads, weighted by each kind's rarity, and grafts grow rarer."""
@@ -131,6 +132,8 @@ class LesionLesson(Lesson):
             for kind in rng.choice(len(COLUMNS), rng.integers(1, 4), p=(0.45, 0.3, 0.17, 0.08)):
                 if self.grafts[kind]:
                     set_graft(patch, self.grafts[kind][rng.integers(len(self.grafts[kind]))], rng, blur)
+        for _ in range(rng.poisson(_SPECKS)):
+            add_dust(patch, rng)
         return patch
 
     def _remember_false_alarms(self, logits: Tensor, truth: Tensor, indices: list[int], poses: list[Floats]) -> None:
@@ -144,7 +147,7 @@ class LesionLesson(Lesson):
 
 
 def main() -> None:
-    arguments = parse_arguments("lesions", __doc__, [*OUTLINED, *HEALTHY], steps=18000)
+    arguments = parse_arguments("lesions", __doc__, [*OUTLINED, *HEALTHY], steps=20000)
     train(LesionLesson(arguments.data, arguments.sets), arguments)
 
 
