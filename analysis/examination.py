@@ -2,7 +2,7 @@
 
 from typing import get_args
 
-from analysis import classic
+from analysis import classic, default
 from analysis.arrays import Image
 from analysis.findings import Method, Photo
 from analysis.imaging.field import find_frame
@@ -13,7 +13,7 @@ from analysis.registration.landmarks import find_landmarks
 
 _REVISION = 1
 """Raise this when a change of code alters findings, so that priors are examined again."""
-_MODELS = {"default": classic.MODELS, "classic": classic.MODELS}
+_MODELS = {"default": default.MODELS, "classic": classic.MODELS}
 
 
 def method_version(method: Method = "default") -> str:
@@ -30,5 +30,5 @@ def examine(rgb: Image, method: Method = "default") -> Photo:
     pixels = frame.crop(rgb)
     if defect := refusal(rgb, frame, pixels):
         return Photo(method, version, frame, pixels, refused(defect), find_landmarks(pixels, frame))
-    chain = classic.examine_classic  # until the networks are trained
+    chain = default.examine_default if method == "default" else classic.examine_classic
     return chain(frame, pixels, version)

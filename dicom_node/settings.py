@@ -180,6 +180,7 @@ class SiteThresholds(_Section):
     other_abnormality: Share | None = None
     vertical_cdr: Share | None = None
     cdr_asymmetry: Share | None = None
+    glaucoma_with_cup: Annotated[float, Field(ge=0, le=1)] | None = None
     formation_per_year: Positive | None = None
     routine_recall_months: Months | None = None
     early_recall_months: Months | None = None

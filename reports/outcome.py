@@ -47,9 +47,11 @@ def _causes(assessment: Assessment) -> Iterator[Cause]:
         yield from (Cause(reason, eye.eye or "undetermined") for reason in reasons)
     difference = assessment.cdr_asymmetry
     if difference and abs(difference) >= assessment.thresholds.cdr_asymmetry:
-        larger = assessment.eyes[difference < 0].eye
-        if not assessment.reading or assessment.reading.of_eye(larger).glaucoma_suspect is not False:
-            yield Cause("cdr_asymmetry", larger)
+        larger = assessment.eyes[difference < 0]
+        is_borne_out = not larger.grade or larger.grade.risks.glaucoma >= assessment.thresholds.glaucoma_with_cup
+        is_denied = assessment.reading and assessment.reading.of_eye(larger.eye).glaucoma_suspect is False
+        if is_borne_out and not is_denied:
+            yield Cause("cdr_asymmetry", larger.eye)
 
 
 def _reasons(assessment: Assessment, eye: EyeAssessment) -> Iterator[Reason]:

@@ -170,6 +170,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the sets")
     parser.add_argument("--sets", nargs="+", default=list(SETS), choices=SETS, help="the sets to learn from")
+    parser.add_argument("--no-signs", action="store_true", help="leave out the signs network, which saw every set")
     parser.add_argument("--run", type=Path, default=Path("runs/graders"), help="evidence is kept here, to resume")
     parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "analysis/models/graders.onnx")
     arguments = parser.parse_args()
@@ -179,6 +180,8 @@ def main() -> None:
         each for name in arguments.sets for each in read_part(arguments.data / name, "validation", GRADERS_EVERY)
     ]
     table = tabulate(samples, [evidence_of(sample, cache) for sample in samples])
+    if arguments.no_signs:
+        table.evidence[:, [name.startswith("sign_") for name in table.columns]] = 0
     risks = cross_validate(table)
     print(*figures(table, risks), choose_thresholds(table, risks), sep="\n")
     export(*fit(table, np.arange(len(samples))), arguments.out)

@@ -6,6 +6,7 @@ Copy the result into `LEAST_SCORES` (analysis/lesions/listing.py) and `READABLE`
 
 import argparse
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import cv2
@@ -18,20 +19,23 @@ from analysis.evaluation.measure import Case
 from analysis.evaluation.quality import is_good, is_unreadable
 from analysis.findings import LESION_KINDS, LesionKind, Photo
 from analysis.imaging.field import find_frame
-from analysis.lesions.listing import listed
+from analysis.lesions.listing import HEALTHY_TO_DISEASED
+from analysis.quality.gradability import judge_quality
 from analysis.quality.verdicts import ask_quality_network
 from training.healthy import HEALTHY, healthy_samples
 from training.photographs import read_part
 
 FALSE_PER_PHOTOGRAPH: dict[LesionKind, float] = {
-    "microaneurysm": 0.3,
-    "haemorrhage": 0.1,
+    "microaneurysm": 0.15,
+    "haemorrhage": 0.15,
     "hard_exudate": 0.3,
-    "cotton_wool_spot": 0.05,
+    "cotton_wool_spot": 0.1,
 }
-"""What each kind may cost on a healthy eye, averaged over cameras."""
-GOOD_REFUSED = 0.032
-_MOST_PER_SET = 15
+"""What each kind may cost on an eye that is healthy and looks it, averaged over cameras."""
+GOOD_REFUSED = 0.025  # under the aim of 4%, since the network was fitted to most of these
+_SURE_EXUDATE = 0.8
+"""One exudate near the fovea refers a patient. On idrid_grading, fainter ones add only false oedema risk."""
+_MOST_PER_SET = 30
 _SCORES = np.arange(0.4, 1, 0.01)
 _OUTLINED = "idrid_lesions", "eophtha_ma"
 
@@ -54,12 +58,11 @@ def lenient_score(kind: LesionKind, outlined: Sequence[Case]) -> float:
 def strict_score(kind: LesionKind, lenient: float, cameras: Sequence[Sequence[Photo]]) -> float:
     """The least score that keeps healthy eyes within their allowance."""
 
-    def false_lesions(photo: Photo, strict: float) -> int:
-        found = [candidate for candidate in photo.candidates if candidate.kind == kind]
-        return len(listed(found, photo.scores.get("any_dr", 0), {kind: (strict, lenient)}))
-
     def rate(strict: float) -> float:
-        return float(np.mean([np.mean([false_lesions(photo, strict) for photo in photos]) for photos in cameras]))
+        def false_lesions(photo: Photo) -> int:
+            return sum(candidate.kind == kind and candidate.score >= strict for candidate in photo.candidates)
+
+        return float(np.mean([np.mean(list(map(false_lesions, photos))) for photos in cameras if photos]))
 
     return float(next((each for each in _SCORES if each >= lenient and rate(each) <= FALSE_PER_PHOTOGRAPH[kind]), 0.99))
 
@@ -68,9 +71,14 @@ def lesion_thresholds(data: Path, sets: Sequence[str]) -> Iterator[tuple[LesionK
     samples = [sample for name in _OUTLINED for sample in read_part(data / name, "validation")]
     outlined = [Case(sample, examine(sample.image())) for sample in samples]
     cameras = [[examine(each.image()) for each in spread(_without_drusen(data, name), _MOST_PER_SET)] for name in sets]
+    cameras = [[photo for photo in photos if _looks_healthy(photo)] for photos in cameras]
     for kind in LESION_KINDS:
-        lenient = lenient_score(kind, outlined)
+        lenient = max(lenient_score(kind, outlined), _SURE_EXUDATE if kind == "hard_exudate" else 0)
         yield kind, strict_score(kind, lenient, cameras), lenient
+
+
+def _looks_healthy(photo: Photo) -> bool:
+    return photo.gradable and photo.scores["any_dr"] <= HEALTHY_TO_DISEASED[0]
 
 
 def _without_drusen(data: Path, name: str) -> list[Sample]:
@@ -82,7 +90,9 @@ def readable_threshold(data: Path) -> tuple[float, float]:
 
     def readable(sample: Sample) -> float:
         frame = find_frame(image := sample.image())
-        return ask_quality_network(frame.crop(image), frame).verdicts.readable
+        opinion = ask_quality_network(frame.crop(image), frame)
+        otherwise = judge_quality(replace(opinion, verdicts=opinion.verdicts._replace(readable=1)), frame, "macula")
+        return opinion.verdicts.readable * otherwise.gradable
 
     samples = read_samples(data / "deepdrid", "train")  # the validation part has too few unreadable ones
     threshold = float(np.quantile([readable(sample) for sample in samples if is_good(sample)], GOOD_REFUSED))

@@ -58,12 +58,13 @@ def grade_eye(
     ratios = [photo.vertical_cdr for photo, _ in graded if photo.vertical_cdr is not None]
     ratio = round(median(ratios), 2) if ratios else None  # as it will be printed
     grade = grade_of(risks, thresholds)
+    is_cupped = (ratio or 0) >= thresholds.vertical_cdr and risks.glaucoma >= thresholds.glaucoma_with_cup
     return EyeGrade(
         risks,
         grade,
         oedema_risk(lesions, any(photo.macula_seen for photo, _ in graded)),
         ratio,
-        glaucoma_suspect=risks.glaucoma >= thresholds.glaucoma or (ratio or 0) >= thresholds.vertical_cdr,
+        glaucoma_suspect=risks.glaucoma >= thresholds.glaucoma or is_cupped,
         amd_suspect=risks.amd >= thresholds.amd,
         other_abnormality=risks.other_abnormality >= thresholds.other_abnormality,
         evidence_agrees=evidence_agrees(grade, lesions),

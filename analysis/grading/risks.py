@@ -26,15 +26,17 @@ class Risks:
 class Thresholds:
     """Each is reached at its value or above. Those named as in `Risks` are chosen by training/graders.py."""
 
-    any_dr: float = 0.5
-    referable_dr: float = 0.5
-    severe_dr: float = 0.5
-    proliferative_dr: float = 0.5
-    amd: float = 0.5
-    glaucoma: float = 0.5
-    other_abnormality: float = 0.5
+    any_dr: float = 0.45
+    referable_dr: float = 0.38
+    severe_dr: float = 0.35
+    proliferative_dr: float = 0.45
+    amd: float = 0.19
+    glaucoma: float = 0.63
+    other_abnormality: float = 0.22
     vertical_cdr: float = 0.7
     cdr_asymmetry: float = 0.2
+    glaucoma_with_cup: float = 0.1
+    """The glaucoma risk that both cup rules need, since a cup is overstated in one healthy eye in ten."""
     formation_per_year: float = 2
     routine_recall_months: int = 12
     early_recall_months: int = 6

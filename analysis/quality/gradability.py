@@ -8,7 +8,7 @@ from analysis.imaging.field import Frame
 from analysis.imaging.relief import RIM
 from analysis.quality.verdicts import Opinion
 
-READABLE = 0.6
+READABLE = 0.66
 """The least `readable` verdict of a gradable photograph; chosen by training/thresholds.py."""
 _FUNDUS = 0.5
 _VISIBLE = 0.5

@@ -16,6 +16,7 @@ from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.lesions.position import position_lesion
 
 NONE = Risks(*[0.0] * 7)
+DOUBTFUL_DISC = replace(NONE, glaucoma=0.1)
 EDGE = WORKING_SIZE - 1
 FRAME = Frame(WORKING_SIZE, WORKING_SIZE, (EDGE / 2,) * 2, WORKING_SIZE, ((0, 0), (EDGE, 0), (EDGE, EDGE), (0, EDGE)))
 RISKS = st.builds(Risks, *[st.floats(0, 1)] * 7)
@@ -42,7 +43,8 @@ def outcome(photos, lesions=(), **thresholds):
         ([photo(replace(NONE, proliferative_dr=1))], [], "urgent"),
         ([photo()], [lesion("hard_exudate", 0.9)], "refer"),
         ([photo()], [lesion("hard_exudate", 1.1)], "routine"),
-        ([photo(vertical_cdr=0.699)], [], "refer"),
+        ([photo(DOUBTFUL_DISC, vertical_cdr=0.699)], [], "refer"),
+        ([photo(vertical_cdr=0.75)], [], "routine"),
         ([photo(replace(NONE, amd=1))], [], "refer"),
         ([photo(replace(NONE, other_abnormality=1))], [], "review"),
         ([photo()], [lesion("haemorrhage")] * 8, "review"),
@@ -57,8 +59,9 @@ def test_an_eye_is_triaged_by_the_table(photos, lesions, expected):
 
 
 def test_a_site_can_move_a_threshold():
-    assert outcome([photo(vertical_cdr=0.62)]) == "routine"
-    assert outcome([photo(vertical_cdr=0.62)], vertical_cdr=0.6) == "refer"
+    assert outcome([photo(DOUBTFUL_DISC, vertical_cdr=0.62)]) == "routine"
+    assert outcome([photo(DOUBTFUL_DISC, vertical_cdr=0.62)], vertical_cdr=0.6) == "refer"
+    assert outcome([photo(vertical_cdr=0.75)], glaucoma_with_cup=0) == "refer"
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)

@@ -48,6 +48,10 @@ def test_each_reason_gives_its_outcome_in_words(left, outcome, reason):
     assert narrative.impression(assessment)[0] == f"{outcome.upper()}. Left eye: {wording.REASONS[reason]}."
 
 
+def test_a_larger_cup_refers_no_one_whose_disc_rules_glaucoma_out():
+    assert both(photo(cdr=0.75, risks=risks(glaucoma=0.02))).outcome == "routine"
+
+
 @pytest.mark.parametrize(("grade", "flag"), [(0, "N"), (1, "A")])
 def test_routine_needs_nothing_worse_than_mild_retinopathy(grade, flag):
     assessment = both(at_grade(grade))

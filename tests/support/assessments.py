@@ -39,7 +39,7 @@ def _unexamined(eye, seed):
 
 def risks(grade=0, **others):
     steps = [float(grade >= step) for step in (1, 2, 3, 4)]
-    return replace(Risks(*steps, 0.0, 0.0, 0.0), **others)
+    return replace(Risks(*steps, amd=0.0, glaucoma=0.12, other_abnormality=0.0), **others)
 
 
 def photo(eye="L", kinds=(), grade=0, cdr=0.44, seed=1, places=None, **changes):
