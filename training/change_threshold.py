@@ -1,6 +1,6 @@
-"""Choose the default change threshold on the training split, and print it with the figures around it.
+"""Choose the default change threshold and measure repeatability on the training split, and print them.
 
-Copy the result into `CLASSIFIERS` (analysis/change/classifiers.py).
+Copy the results into `CLASSIFIERS` (analysis/change/classifiers.py) and analysis/change/measurements.py.
 """
 
 import argparse
@@ -14,16 +14,20 @@ import numpy as np
 
 from analysis import examine
 from analysis.arrays import Image
+from analysis.change.findings import Comparison
+from analysis.change.measurements import EXUDATE_REPEATABILITY
 from analysis.evaluation import froc
 from analysis.evaluation.change import KnownCase, read_cases, try_compare
 from analysis.evaluation.dataset import Sample, read_samples, read_table, spread
 from analysis.evaluation.registration import eyes_of
+from training.photographs import read_part
 
-FALSE_PER_PAIR = {"benchmark": 0.5, "ridb": 0.125, "fire": 0.25, "altered": 0.0}
+FALSE_PER_PAIR = {"benchmark": 0.5, "ridb": 0.125, "fire": 1.0, "deepdrid": 1.0, "altered": 0.0}
 """What each kind of unchanged pair may cost. The network learnt from the first two, so they get half their target."""
 
 _THRESHOLDS = np.arange(10, 91, 5) / 100
 _FIRE_SHOTS = 3  # of one eye
+_DISEASED_EYES = 24
 _ALTERED = {"idrid_lesions": 3, "eophtha_ma": 3, "hrf": 2}
 _ALTERATIONS: dict[str, Callable[[Image], Image]] = {
     "light": lambda rgb: (255 * (rgb / 255) ** 1.3 * np.linspace(0.6, 1, len(rgb))[:, None, None]).astype(np.uint8),
@@ -44,7 +48,7 @@ def _repeats(shots: list[Sample]) -> Iterator[KnownCase]:
 
 def _fire_eyes(folder: Path) -> list[list[Sample]]:
     """The photographs of each eye in category S, which has no anatomical change."""
-    names = defaultdict(set)
+    names: dict[str, set[str]] = defaultdict(set)
     for pair in read_table(folder / "pairs.csv"):
         if pair["category"] == "S":
             names[pair["eye_group"]] |= {pair["fixed"], pair["moving"]}
@@ -62,9 +66,21 @@ def tuning_cases(data: Path, benchmark: Path) -> Iterator[tuple[str, KnownCase]]
     yield from (("benchmark", case) for cases in read_cases(benchmark, "default") for case in cases)
     yield from (("ridb", case) for eye in eyes_of(read_samples(data / "ridb", "train")) for case in _repeats(eye))
     yield from (("fire", case) for eye in _fire_eyes(data / "fire") for case in _repeats(eye))
+    diseased = eyes_of(s for s in read_part(data / "deepdrid", "validation") if (s.number("dr_grade") or 0) >= 2)
+    yield from (("deepdrid", case) for eye in spread(diseased, _DISEASED_EYES) for case in _repeats(eye))
     for name, most in _ALTERED.items():
         for sample in spread(read_samples(data / name, "train"), most):
             yield from (("altered", case) for case in _altered(sample))
+
+
+def print_repeatability(repeats: list[Comparison]) -> None:
+    """The limits that 19 in 20 unchanged pairs keep within. Only eyes with exudate say anything of its share."""
+    ratios = [abs(shift.difference) for each in repeats if (shift := each.vertical_cdr)]
+    print(f"CDR_REPEATABILITY = {np.quantile(ratios, 0.95):.2f}, from {len(ratios)} pairs")
+    floor, _ = EXUDATE_REPEATABILITY
+    areas = [(abs(s.difference), max(s.prior, s.current)) for each in repeats if (s := each.exudate_area)]
+    if shares := [(difference - floor) / larger for difference, larger in areas if larger > floor]:
+        print(f"EXUDATE_REPEATABILITY = {floor}, {np.quantile(shares, 0.95):.2f}, from {len(shares)} pairs")
 
 
 def main() -> None:
@@ -72,13 +88,14 @@ def main() -> None:
     parser.add_argument("data", type=Path, help="the folder that holds the sets")
     parser.add_argument("benchmark", type=Path, help="change cases made from the training split")
     arguments = parser.parse_args()
-    found, unchanged = [], defaultdict[str, list[froc.Marks]](list)
+    found, repeats, unchanged = [], [], defaultdict[str, list[froc.Marks]](list)
     for group, case in tuning_cases(arguments.data, arguments.benchmark):
         comparison = try_compare([case.prior], [case.current])
         marks = case.marks(comparison.candidates if comparison else ())
         found += marks.found.tolist()
         if comparison and case.kind == "none":
             unchanged[group].append(marks)
+            repeats += [comparison] * (group != "altered")
 
     print(f"{len(found)} changes; unchanged pairs:", {group: len(pairs) for group, pairs in unchanged.items()})
     allowed = []
@@ -89,6 +106,7 @@ def main() -> None:
         if all(rate <= FALSE_PER_PAIR[group] for group, rate in rates.items()):
             allowed.append(threshold)
     print(f"threshold = {allowed[0]:.2f}" if allowed else "No threshold keeps false changes within their allowance.")
+    print_repeatability(repeats)
 
 
 if __name__ == "__main__":

@@ -23,5 +23,5 @@ def find_ring_vessels(green: Floats, field: Mask) -> Mask:
     dark = (double_ring(green, *_RINGS) > _LEAST_RESPONSE) & field
     _, labels, boxes, _ = cv2.connectedComponentsWithStats(dark.view(np.uint8))
     is_long = np.hypot(boxes[:, cv2.CC_STAT_WIDTH], boxes[:, cv2.CC_STAT_HEIGHT]) >= _LEAST_LENGTH
-    vessels: Mask = is_long[labels] & dark
+    vessels: Mask = is_long[np.asarray(labels, np.int32)] & dark
     return vessels

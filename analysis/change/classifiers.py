@@ -34,9 +34,9 @@ class Classifier:
     detector_weight: float
     """The power of the single-photograph detector's score in a change's score."""
     needs_plainness: bool
-    """Whether a change's score falls when it is no plainer than grain and compression."""
+    """Whether a change's score falls when it is no plainer than grain, compression and blur."""
     threshold: float
-    """The score from which a change is reported."""
+    """The score from which a change is reported. The default's is chosen by training/change_threshold.py."""
 
     def weigh(self, priors: Sequence[list[View]], currents: Sequence[list[View]], radii: Sequence[float]) -> Floats:
         """N×4 probabilities for N spots, from every pairing of a spot's prior and current views.

@@ -10,7 +10,7 @@ from analysis.change.classifiers import BOTH, CLASSIFIERS, FIRST_ONLY, SECOND_ON
 from analysis.change.dust import is_dust
 from analysis.change.findings import Change, ChangeKind, Comparison, Place
 from analysis.change.measurements import cdr_shift, compared_share, exudate_shift
-from analysis.change.plainness import graininess, plainness
+from analysis.change.plainness import graininess, legibility, plainness
 from analysis.change.spots import Spot, merge_spots, place_of, views_of
 from analysis.findings import RED_LESIONS, Photo
 from analysis.registration.mosaic import Mosaic, View, best_first
@@ -32,6 +32,10 @@ class _Site:
     @property
     def reported(self) -> bool:
         return self.spots[0].reported
+
+    @property
+    def radius(self) -> float:
+        return self.spots[0].radius
 
 
 def compare(priors: Sequence[Photo], currents: Sequence[Photo]) -> Comparison:
@@ -97,7 +101,7 @@ def _judge(
     everywhere = _find_sites(mosaic, classifier.most_blobs, before, after)
     unsettled = [site for site in everywhere if site.reported and not (site.before and site.after)]
     sites = [site for site in everywhere if site.before and site.after]
-    odds = classifier.weigh([s.before for s in sites], [s.after for s in sites], [s.spots[0].radius for s in sites])
+    odds = classifier.weigh([s.before for s in sites], [s.after for s in sites], [s.radius for s in sites])
     photos = best_first([*before, *after])
     grain = {photo: graininess(photo) for photo in (*before, *after)}
     changes, candidates = [], []
@@ -109,17 +113,26 @@ def _judge(
         score = abs(lead) * detected**classifier.detector_weight
         if classifier.needs_plainness and score >= _LEAST_CANDIDATE_SCORE:
             views = (site.after, site.before) if lead > 0 else (site.before, site.after)
-            score *= plainness(*views, site.spots[0].radius, grain)
+            score *= plainness(*views, site.radius, grain) * legibility(*views, site.radius)
         if score >= _LEAST_CANDIDATE_SCORE and not is_dust(mosaic, _spot_in(site, shown), photos):
             candidates.append(_change(site, kind, score, shown))
             if score >= classifier.threshold:
                 changes.append(candidates[-1])
                 continue
-        if site.reported and chances[BOTH] >= abs(lead):
+        if site.reported and chances[BOTH] >= abs(lead) and not _is_one_sided(site, before, after, grain):
             changes.append(_change(site, "persistent", float(chances[BOTH]), after))
         elif site.reported:
             unsettled.append(site)
     return changes, candidates, [_spot_in(site, after).place for site in unsettled]
+
+
+def _is_one_sided(site: _Site, before: list[Photo], after: list[Photo], grain: dict[Photo, float]) -> bool:
+    """Whether one visit plainly lacks the lesion or is too blurred there. Then no change does not mean persistent."""
+    seen_before, seen_after = (any(spot.photo in visit for spot in site.spots) for visit in (before, after))
+    if seen_before == seen_after:
+        return False
+    views = (site.before, site.after) if seen_before else (site.after, site.before)
+    return plainness(*views, site.radius, grain) >= 1 or legibility(*views, site.radius) < 1
 
 
 def _spot_in(site: _Site, visit: list[Photo]) -> Spot:

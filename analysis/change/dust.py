@@ -6,15 +6,16 @@ from math import dist
 import cv2
 import numpy as np
 
-from analysis.arrays import Floats, Points
+from analysis.arrays import Floats
+from analysis.change.patches import cut_patch
 from analysis.change.spots import Spot
 from analysis.findings import RED_LESIONS, Photo
-from analysis.registration.mosaic import Mosaic
+from analysis.registration.mosaic import Mosaic, View
 
 _MOST_WITNESSES = 8  # other photographs
-_LEAST_MOVE = 8.0  # working pixels that the retina must have moved, beyond the spot's own radius
+_LEAST_MOVE = 5.0  # working pixels that the retina must have moved, beyond the spot's own radius
 _SLACK = 2  # working pixels, for the error in finding each field
-_DRIFT = 5  # working pixels that a speck's detected centre may wander
+_DRIFT = 2  # working pixels that a speck's detected centre may wander
 _WITNESS_SCORE = 0.2
 _SAME_SHAPE = 0.7  # correlation
 _SAME_DEPTH = 0.4  # of the spot's own contrast
@@ -23,7 +24,7 @@ _SAME_DEPTH = 0.4  # of the spot's own contrast
 def is_dust(mosaic: Mosaic, spot: Spot, photos: Sequence[Photo]) -> bool:
     """Whether another photograph has the same speck at the same place in the camera, over other retina."""
     frame, reach = spot.photo.frame, round(np.clip(2 * spot.radius + 3, 8, 24))
-    speck = _contrast(spot.photo, spot.point, reach)
+    speck = _contrast(View(spot.photo, spot.point, np.eye(2)), reach)
     on_retina = mosaic.placement(spot.photo).warp(spot.point[None])
     same_camera = [photo for photo in photos if (photo.frame.width, photo.frame.height) == (frame.width, frame.height)]
     for photo in same_camera[:_MOST_WITNESSES]:
@@ -33,16 +34,22 @@ def is_dust(mosaic: Mosaic, spot: Spot, photos: Sequence[Photo]) -> bool:
             continue
         if _is_detected(photo, spot):
             return True
-        there = _contrast(photo, point, reach + _SLACK)
-        shape = cv2.matchTemplate(there, speck, cv2.TM_CCOEFF_NORMED)
-        depth = cv2.matchTemplate(there, speck, cv2.TM_CCOEFF) / (speck.var() * speck.size + 1e-9)
-        if ((shape >= _SAME_SHAPE) & (depth >= _SAME_DEPTH)).any():
+        there = _contrast(View(photo, point, np.eye(2)), reach + _SLACK)
+        # A vessel can hide a speck. The spot's own photograph may show that vessel bare, to be taken away.
+        (bare,) = mosaic.views(photo, point[None], [spot.photo], clear=True)
+        if _holds(there, speck) or any(_holds(there - _contrast(view, reach + _SLACK), speck) for view in bare):
             return True
     return False
 
 
+def _holds(patch: Floats, speck: Floats) -> bool:
+    shape = cv2.matchTemplate(patch, speck, cv2.TM_CCOEFF_NORMED)
+    depth = cv2.matchTemplate(patch, speck, cv2.TM_CCOEFF) / (speck.var() * speck.size + 1e-9)
+    return bool(((shape >= _SAME_SHAPE) & (depth >= _SAME_DEPTH)).any())
+
+
 def _is_detected(photo: Photo, spot: Spot) -> bool:
-    """A vessel passing beneath a speck spoils its shape, but the detector still marks it."""
+    """Grain spoils a faint speck's shape, but the detector still marks it."""
     reach = (_DRIFT + spot.radius / 2) / photo.frame.scale
     return any(
         dist((each.x, each.y), (spot.lesion.x, spot.lesion.y)) < reach
@@ -51,10 +58,10 @@ def _is_detected(photo: Photo, spot: Spot) -> bool:
     )
 
 
-def _contrast(photo: Photo, point: Points, reach: int) -> Floats:
+def _contrast(view: View, reach: int) -> Floats:
     """The green channel about a point, without its grain or its slope."""
     margin = 8
     side = 2 * (reach + margin) + 1
-    green = np.log(cv2.getRectSubPix(photo.pixels, (side, side), point.tolist())[..., 1] + np.float32(4))
+    green = np.log(cut_patch(view.photo.pixels, view.point, view.linear, side)[..., 1] + np.float32(4))
     detail: Floats = cv2.GaussianBlur(green, (0, 0), 1.2) - cv2.blur(green, (2 * margin + 1, 2 * margin + 1))
     return detail[margin:-margin, margin:-margin]

@@ -11,9 +11,9 @@ from analysis.findings import Photo
 from analysis.registration.mosaic import Mosaic
 from analysis.registration.warp import cell_centres, values_at
 
-CDR_REPEATABILITY = 0.1
-EXUDATE_REPEATABILITY = 0.02, 0.5
-"""Disc areas, plus this share of the larger area."""
+CDR_REPEATABILITY = 0.14
+EXUDATE_REPEATABILITY = 0.02, 0.67
+"""Disc areas, plus this share of the larger area. Both limits are from training/change_threshold.py."""
 
 _GRID = cell_centres(32)
 

@@ -1,4 +1,4 @@
-"""Whether a dot that one visit shows stands out from what grain and compression make by themselves."""
+"""Whether a dot that one visit shows stands out from what grain, compression and blur make by themselves."""
 
 from collections.abc import Mapping, Sequence
 from itertools import product
@@ -18,6 +18,8 @@ _PLAIN_DIFFERENCE = 2.5  # standard deviations of the two visits' difference nea
 _GRAININESS = 0.115, 0.145
 _PLAIN_DEPTH = 9.0, 3.0
 """Grey levels, at each `_GRAININESS`. A codec that has flattened the grain leaves dots where it kept some."""
+_TEXTURE_SCALE = _SIGMAS.index(1.8)  # a microaneurysm's
+_LEGIBLE_TEXTURE = 0.2, 0.45  # of the other visit's: where a view starts to count, and counts in full
 
 
 def plainness(shown: Sequence[View], lacking: Sequence[View], radius: float, grain: Mapping[Photo, float]) -> float:
@@ -32,6 +34,14 @@ def plainness(shown: Sequence[View], lacking: Sequence[View], radius: float, gra
         shares = deviations[scale].max() / _PLAIN_DIFFERENCE, depths[_CORE][scale].max() / needed
         merits.append(np.clip(shares, 0, 1).prod())
     return float(np.mean(merits))
+
+
+def legibility(shown: Sequence[View], lacking: Sequence[View], radius: float) -> float:
+    """0 to 1: whether the best of `lacking` keeps enough of the texture around a spot to have shown the spot too."""
+    here, there = (
+        [np.median(abs(_blobs(view, radius)[2][_TEXTURE_SCALE])) for view in views] for views in (shown, lacking)
+    )
+    return float(np.interp(np.max(there) / (np.mean(here) + 1e-6), _LEGIBLE_TEXTURE, (0, 1)))
 
 
 def graininess(photo: Photo) -> float:

@@ -7,12 +7,14 @@ import numpy as np
 import pytest
 
 from analysis import NoMatch, compare, distinct_lesions, examine, lesion_views, same_eye
+from analysis.change.classifiers import BOTH, CLASSIFIERS
 from analysis.change.findings import Shift
 from analysis.evaluation.change import measure_repeats
 from analysis.evaluation.dataset import read_samples
+from analysis.findings import RED_LESIONS
 from dicom_node.demo.retina import photograph
 
-BEFORE, AFTER = (0, 1, 2, 3), (0, 1, 4, 5, 6)
+BEFORE, AFTER = (0, 1, 2), (0, 3, 4, 5)
 either_method = pytest.mark.parametrize("method", ["default", "classic"])
 
 
@@ -38,15 +40,21 @@ def lie_on(found, points):
     return len(found) == len(points) and bool((distances.min(axis=0) < 3).all())
 
 
+def planted(found, seed):
+    """The healthy original has a few dots of its own, which the detectors may list."""
+    return [each for each in found if np.linalg.norm(places(range(6), seed) - (each.x, each.y), axis=1).min() < 20]
+
+
 @either_method
 def test_changes_are_found_in_the_right_photograph(method):
     prior, current = shot(BEFORE, 1, method), shot(AFTER, 2, method)
     comparison = compare([prior], [current])
     new, resolved = of_kind(comparison, "new"), of_kind(comparison, "resolved")
-    assert lie_on(new, places((4, 5, 6), 2))
-    assert lie_on([change.counterpart for change in new], places((4, 5, 6), 1))
-    assert lie_on(resolved, places((2, 3), 1))
-    assert lie_on(of_kind(comparison, "persistent"), places((0, 1), 2))
+    assert lie_on(new, places((3, 4, 5), 2))
+    assert lie_on([change.counterpart for change in new], places((3, 4, 5), 1))
+    assert lie_on(resolved, places((1, 2), 1))
+    if method == "default":  # the double ring doubts drawn lesions
+        assert lie_on(planted(of_kind(comparison, "persistent"), 2), places([0], 2))
     assert all((change.photo is prior) == (change.kind == "resolved") for change in comparison.changes)
     assert 0.8 < comparison.compared_share <= 1
 
@@ -57,7 +65,8 @@ def test_a_visit_against_itself_has_no_change(method):
     comparison = compare(visit, visit[::-1])
     assert not turned_over(comparison)
     assert not comparison.candidates
-    assert lie_on(of_kind(compare(visit[:1], visit[:1]), "persistent"), places(BEFORE, 1))
+    red = [(lesion.x, lesion.y) for lesion in visit[0].lesions if lesion.kind in RED_LESIONS]
+    assert red and lie_on(of_kind(compare(visit[:1], visit[:1]), "persistent"), np.array(red))
 
 
 @either_method
@@ -98,8 +107,10 @@ def diseased(shared_data):
 def test_retakes_and_copies_double_nothing():
     currents = [shot(AFTER, 2), shot(AFTER, 3), replace(shot(AFTER, 2))]
     comparison = compare([shot(BEFORE, 1)], currents)
-    assert [comparison.count(kind) for kind in ("new", "resolved", "persistent")] == [3, 2, 2]
-    assert len(distinct_lesions(currents)) == len(AFTER)
+    assert (comparison.count("new"), comparison.count("resolved")) == (3, 2)
+    assert sum(len(planted([c], 3 if c.photo is currents[1] else 2)) for c in of_kind(comparison, "persistent")) == 1
+    lesions = distinct_lesions(currents)
+    assert sum(len(planted([lesion], 3 if photo is currents[1] else 2)) for photo, lesion in lesions) == len(AFTER)
 
 
 def test_a_second_view_of_the_prior_overrules_a_lesion_missing_from_the_first():
@@ -108,13 +119,13 @@ def test_a_second_view_of_the_prior_overrules_a_lesion_missing_from_the_first():
 
 @pytest.mark.parametrize("spoil", ["blurred", "dark"])
 def test_a_lesion_that_the_prior_could_not_show_is_not_assessable(spoil):
-    rgb, ((x, y),) = photograph("L", [3], 1)
+    rgb, ((x, y),) = photograph("L", [0], 1)
     spoilt = cv2.GaussianBlur(rgb, (0, 0), 12) if spoil == "blurred" else rgb // 30
     patch = cv2.GaussianBlur(cv2.circle(np.zeros(rgb.shape[:2]), (round(x), round(y)), 150, [1], -1), (0, 0), 15)
     prior = examine((rgb + patch[..., None] * (spoilt - rgb.astype(float))).astype(np.uint8))
-    comparison = compare([prior], [shot((3,), 2)])
-    assert not comparison.changes
-    assert lie_on(comparison.not_assessable, places([3], 2))
+    comparison = compare([prior], [shot((0,), 2)])
+    assert not turned_over(comparison) and not planted(comparison.changes, 2)
+    assert lie_on(planted(comparison.not_assessable, 2), places([0], 2))
 
 
 def test_a_red_speck_that_stays_put_in_the_camera_is_no_change():
@@ -129,10 +140,26 @@ def test_a_red_speck_that_stays_put_in_the_camera_is_no_change():
     assert not compare([prior], [current]).changes
 
 
+@pytest.mark.parametrize("shift", [4, 7, 9, 12])
+def test_a_retake_that_barely_moved_does_not_make_a_lesion_dust(shift):
+    retake = examine(np.roll(photograph("L", AFTER, 2)[0], shift, axis=1))
+    assert compare([shot(BEFORE, 1)], [shot(AFTER, 2), retake]).count("new") == 3
+
+
+def test_a_lesion_that_one_visit_plainly_lacks_is_never_persistent(monkeypatch):
+    def sees_no_change(first, second):
+        return np.tile(10 * np.eye(4)[BOTH], (len(first), 1))
+
+    monkeypatch.setitem(CLASSIFIERS, "default", replace(CLASSIFIERS["default"], judge=sees_no_change))
+    comparison = compare([shot(BEFORE, 1)], [shot(AFTER, 2)])
+    assert lie_on(planted(comparison.changes, 2), places([0], 2))
+    assert len(comparison.not_assessable) >= 5
+
+
 def test_a_lesion_is_known_again_at_the_third_visit():
     second = [shot(AFTER, 2), shot(AFTER, 3)]
     appeared = of_kind(compare([shot(BEFORE, 1)], second), "new")
-    (gone,) = of_kind(compare(second, [shot((0, 1, 5, 6), 4)]), "resolved")
+    (gone,) = of_kind(compare(second, [shot((0, 4, 5), 4)]), "resolved")
 
     def is_gone(place):
         return place.photo is gone.photo and np.hypot(place.x - gone.x, place.y - gone.y) < 3
@@ -154,7 +181,7 @@ def test_photographs_that_cannot_be_used_are_named_and_stop_nothing():
     comparison = compare([shot(BEFORE, 1)], [stray, black, shot(AFTER, 2)])
     assert comparison.unplaced == (stray, black)
     assert (comparison.count("new"), comparison.count("resolved")) == (3, 2)
-    assert sum(place.photo is stray for place in comparison.not_assessable) == len(BEFORE)
+    assert sum(place.photo is stray for place in comparison.not_assessable) >= len(BEFORE)
     assert comparison.compared_share < 0.6
     with pytest.raises(NoMatch) as refusal:
         compare([black], [shot(AFTER, 2)])

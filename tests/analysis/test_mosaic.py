@@ -18,8 +18,9 @@ def fields(shared_data):
     return [examine(sample.image()) for sample in read_samples(shared_data / "mfiddr", "test")[:4]]
 
 
-def test_fields_that_do_not_touch_are_joined_through_another(fields):
-    macula, _, superior, inferior = fields
+def test_fields_that_do_not_touch_are_joined_through_another(shared_data):
+    samples = read_samples(shared_data / "mfiddr", "test")[24:28]  # the other eyes' outer fields match directly
+    macula, _, superior, inferior = (examine(sample.image()) for sample in samples)
     apart, joined = Mosaic([superior, inferior]), Mosaic([superior, inferior, macula])
     assert apart.placement(superior).group != apart.placement(inferior).group
     assert joined.placement(superior).group == joined.placement(inferior).group
