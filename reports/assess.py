@@ -97,6 +97,7 @@ def _describe_photographs(photos: Photos) -> list[Photograph]:
             fovea=photo.fovea if photo.gradable else None,
             macula_seen=photo.macula_seen,
             frame=replace(photo.frame, lit=()),
+            severe_risk=round(photo.scores.get("severe_dr", 0), 3),
         )
         for source, photo in photos.items()
     ]

@@ -85,6 +85,8 @@ class Photograph:
     macula_seen: bool
     frame: Frame
     """Without its outline."""
+    severe_risk: float = 0
+    """Of grade 3 or more, even if it is ungradable."""
 
 
 @dataclass(frozen=True)

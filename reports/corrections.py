@@ -95,7 +95,10 @@ def _read(eye: EyeAssessment, reading: Reading) -> EyeAssessment:
     if said.ungradable:
         if added:
             raise BadReading(f"{EYES[eye.eye]}: an ungradable eye cannot have added lesions.")
-        unusable = (replace(item, gradable=False, disc=None, fovea=None) for item in eye.photographs)
+        unusable = (
+            replace(item, gradable=False, severe_risk=0, disc=None, fovea=None) if item.gradable else item
+            for item in eye.photographs
+        )
         return EyeAssessment(eye.eye, tuple(unusable), "ungradable", machine_grade=eye.machine_grade)
 
     present, gone = (_judged(findings, reading) for findings in ((*eye.findings, *eye.rejected), eye.resolved))

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from analysis.grading.eye import EyeGrade
-from analysis.grading.triage import TABLE, Reason, Triage, eye_reasons, triage
+from analysis.grading.triage import TABLE, Reason, Triage, eye_reasons, triage, ungraded_reasons
 from reports.assessment import Assessment, Cause, EyeAssessment
 from reports.reading import BadReading
 
@@ -64,7 +64,9 @@ def _reasons(assessment: Assessment, eye: EyeAssessment) -> Iterator[Reason]:
         if assessment.reading and _is_forming(assessment, eye, eye.grade):
             yield "confirmed_formation"
     elif assessment.may_have_photographed(eye) and (assessment.reading or not _awaits_reader(assessment, eye)):
-        yield "ungradable"
+        yield from ungraded_reasons(
+            max((item.severe_risk for item in eye.photographs), default=0), assessment.thresholds
+        )
 
 
 def _awaits_reader(assessment: Assessment, eye: EyeAssessment) -> bool:

@@ -47,6 +47,7 @@ REASONS: dict[Reason, str] = {
     "proliferative_dr": "signs of proliferative retinopathy (grade 4)",
     "severe_dr": "severe non-proliferative retinopathy (grade 3)",
     "moderate_dr": "moderate non-proliferative retinopathy (grade 2)",
+    "severe_signs": "signs of severe retinopathy in photographs too poor to grade",
     "macular_exudate": "hard exudate within one disc diameter of the fovea, a risk of macular oedema",
     "glaucoma_suspect": "glaucoma suspect",
     "cdr_asymmetry": "cup larger than the other eye's, a sign of glaucoma risk",

@@ -16,7 +16,7 @@ from analysis.evaluation.measure import Case, Measure, failed
 from analysis.evaluation.roc import Rated, auc_measure
 from analysis.grading.eye import EyeGrade, grade_eye
 from analysis.grading.risks import DEFAULT_THRESHOLDS
-from analysis.grading.triage import TABLE, Reason, Triage, eye_reasons, triage
+from analysis.grading.triage import TABLE, Reason, Triage, eye_reasons, triage, ungraded_reasons
 
 _DIAGNOSES_OF_THEIR_OWN = "diabetic|proliferative|age-related|glaucoma"
 _NOT_RETINAL = "normal fundus|cataract|opacity|lens dust|image quality|vitreous degeneration|tessellated"
@@ -59,6 +59,11 @@ def _eye(case: Case) -> EyeGrade | None:
     return grade_eye([case.photo], case.photo.lesions)
 
 
+def _reasons(case: Case) -> tuple[Reason, ...]:
+    eye = _eye(case)
+    return eye_reasons(eye) if eye else ungraded_reasons(case.photo.scores.get("severe_dr", 0))
+
+
 def _decided_rightly(referable: bool, case: Case) -> bool | None:
     grade = case.photo.dr_grade
     return (grade is None or grade >= 2) == referable if _is_referable(case) == referable else None
@@ -87,7 +92,7 @@ def _share_of_eyes(name: str, among: Callable[[Case], bool], *rows: Triage, want
     def observe(case: Case) -> Triaged | None:
         row = case.sample.row
         eye = f"{row['patient']} {row.get('eye')}" if row.get("patient") else case.sample.id
-        return (eye, eye_reasons(_eye(case))) if among(case) else None
+        return (eye, _reasons(case)) if among(case) else None
 
     def summarise(triaged: Sequence[Triaged]) -> Estimate:
         eyes: dict[str, list[set[Reason]]] = defaultdict(list)
@@ -100,7 +105,7 @@ def _share_of_eyes(name: str, among: Callable[[Case], bool], *rows: Triage, want
 
 def _outcome(photographs: Sequence[set[Reason]]) -> Triage:
     unseen = set(TABLE["retake"])
-    reasons = set().union(*photographs)
+    reasons = set().union(*([each for each in photographs if "ungradable" not in each] or photographs))
     return triage(reasons if all(each & unseen for each in photographs) else reasons - unseen)
 
 

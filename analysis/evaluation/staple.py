@@ -19,8 +19,8 @@ def staple(masks: Sequence[Mask]) -> Mask:
     patterns, pattern_of, counts = np.unique(codes, return_inverse=True, return_counts=True)
     votes = (patterns[:, None] >> np.arange(len(masks))) & 1 > 0
     truth = votes.mean(axis=1)
-    prior = np.average(truth, weights=counts)
     for _ in range(_ROUNDS):
+        prior = np.average(truth, weights=counts)  # the votes' own mean would count careless graders' noise
         present, absent = counts * truth, counts * (1 - truth)
         sensitivity, false_rate = (
             np.clip(weight @ votes / max(weight.sum(), _CERTAINTY), _CERTAINTY, 1 - _CERTAINTY)

@@ -4,12 +4,14 @@ from collections.abc import Collection
 from typing import Literal
 
 from analysis.grading.eye import EyeGrade
+from analysis.grading.risks import DEFAULT_THRESHOLDS, Thresholds
 
 Triage = Literal["urgent", "refer", "review", "retake", "early_recall", "routine"]
 Reason = Literal[
     "proliferative_dr",
     "severe_dr",
     "moderate_dr",
+    "severe_signs",
     "macular_exudate",
     "glaucoma_suspect",
     "cdr_asymmetry",
@@ -25,7 +27,7 @@ Reason = Literal[
 
 TABLE: dict[Triage, tuple[Reason, ...]] = {
     "urgent": ("proliferative_dr", "severe_dr"),
-    "refer": ("moderate_dr", "macular_exudate", "glaucoma_suspect", "cdr_asymmetry", "amd_suspect"),
+    "refer": ("moderate_dr", "severe_signs", "macular_exudate", "glaucoma_suspect", "cdr_asymmetry", "amd_suspect"),
     "review": ("identity_doubt", "other_abnormality", "evidence_disagrees", "analysis_failed"),
     "retake": ("ungradable", "macula_not_seen"),
     "early_recall": ("confirmed_formation",),
@@ -38,10 +40,13 @@ def triage(reasons: Collection[Reason]) -> Triage:
     return next((outcome for outcome, row in TABLE.items() if set(row) & set(reasons)), "routine")
 
 
-def eye_reasons(grade: EyeGrade | None) -> tuple[Reason, ...]:
-    """What one photographed eye gives by itself. The study adds identity, failures, asymmetry and turnover."""
-    if grade is None:
-        return ("ungradable",)
+def ungraded_reasons(severe_risk: float, thresholds: Thresholds = DEFAULT_THRESHOLDS) -> tuple[Reason, ...]:
+    """Advanced disease clouds the view itself, and must not wait for a better photograph."""
+    return ("severe_signs", "ungradable") if severe_risk >= thresholds.severe_dr else ("ungradable",)
+
+
+def eye_reasons(grade: EyeGrade) -> tuple[Reason, ...]:
+    """What one graded eye gives by itself. The study adds identity, failures, asymmetry and turnover."""
     signs: dict[Reason, bool] = {
         "proliferative_dr": grade.dr_grade == 4,
         "severe_dr": grade.dr_grade == 3,

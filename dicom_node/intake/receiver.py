@@ -18,7 +18,7 @@ from dicom_node.intake.header import BadObject, Header, read_header
 from dicom_node.intake.negotiation import answer
 from dicom_node.ledger.tables import FetchRow
 from dicom_node.node import Node
-from dicom_node.pacs.association import PDU_BYTES, send_at_once
+from dicom_node.pacs.association import PDU_BYTES, quicken
 from dicom_node.tls import server_context
 
 log = logging.getLogger(__name__)
@@ -43,7 +43,7 @@ def start_receiver(node: Node, on_stored: Callable[[], None]) -> AE:
     ae.require_calling_aet = [*dicom.allowed_callers, *([pacs.ae_title] if calls_back else [])]
     ae.maximum_pdu_size, ae.maximum_associations, ae.network_timeout = PDU_BYTES, ASSOCIATIONS, _IDLE_SECONDS
     handlers: list[evt.EventHandlerType] = [
-        (evt.EVT_CONN_OPEN, send_at_once),
+        (evt.EVT_CONN_OPEN, quicken),
         (evt.EVT_REQUESTED, _negotiate, [dicom.prefer_lossless]),
         (evt.EVT_REJECTED, _log_rejection),
         (evt.EVT_PDU_RECV, _cut_off_endless_object),

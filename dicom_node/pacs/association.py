@@ -20,11 +20,20 @@ CONNECT_SECONDS, QUERY_SECONDS, TRANSFER_SECONDS = 5, 10, 30
 PDU_BYTES = 2**20
 
 
-def send_at_once(event: evt.Event) -> None:
-    """Nagle's algorithm would hold each message back for about 40 ms."""
+def quicken(event: evt.Event) -> None:
+    """Nagle's algorithm would hold each message back for about 40 ms, and pynetdicom reads 4 KB at a time."""
     transport = event.assoc.dul.socket
     assert transport and transport.socket
-    transport.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    connection = transport.socket
+    connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+
+    def receive(nr_bytes: int) -> bytearray:
+        received = bytearray()
+        while len(received) < nr_bytes and (piece := connection.recv(min(nr_bytes - len(received), PDU_BYTES))):
+            received += piece
+        return received
+
+    transport.recv = receive  # type: ignore[method-assign]
 
 
 @contextmanager
@@ -48,7 +57,7 @@ def associate(
             max_pdu=PDU_BYTES,
             ext_neg=[build_role(sop_class, scp_role=True) for sop_class in provided],
             tls_args=(client_context(address.tls), address.host) if address.tls else None,
-            evt_handlers=[(evt.EVT_CONN_OPEN, send_at_once), *handlers],
+            evt_handlers=[(evt.EVT_CONN_OPEN, quicken), *handlers],
         )
     except OSError as error:
         raise Unreachable(f"{name} cannot be found: {error.strerror}") from error

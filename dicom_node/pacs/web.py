@@ -71,7 +71,7 @@ def _spellings(patient_id: str) -> set[str]:
 
 class _Session(requests.Session):
     def prepare_request(self, request: requests.Request) -> requests.PreparedRequest:
-        request.url = request.url.replace("%3F", "?")  # which a query need not escape
+        request.url = request.url.replace("%3F", "?").replace("%2A", "*")  # which a query need not escape
         return super().prepare_request(request)
 
 

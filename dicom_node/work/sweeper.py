@@ -5,6 +5,7 @@ import time
 from threading import Event, Thread
 
 from celery import Celery
+from kombu.connection import Connection
 
 from dicom_node.ledger import jobs
 from dicom_node.node import Node
@@ -28,32 +29,33 @@ class Sweeper(Thread):
 
     def run(self) -> None:
         while True:
-            self._woken.clear()
             try:
-                self._woken.wait(self.sweep())
+                with self._app.connection_for_write() as connection:
+                    while True:
+                        self._woken.clear()
+                        self._woken.wait(self.sweep(connection))
             except Exception as error:  # the broker or the database is away, and the jobs wait for it
                 log.warning("Cannot call the workers: %s: %s", type(error).__name__, error)
                 time.sleep(jobs.RING_AGAIN_SECONDS)
 
-    def sweep(self) -> float:
+    def sweep(self, connection: Connection) -> float:
         """Ring for what is due, and return the seconds until more is."""
         with self._node.ledger.reading() as session:
             next_due = jobs.next_due_at(session) or float("inf")
             anything_due = session.scalar(jobs.to_ring().limit(1))
         if anything_due:
-            self._ring()
+            self._ring(connection)
         return min(_IDLE_SECONDS, next_due - time.time())
 
-    def _ring(self) -> None:
-        with self._app.connection_for_write() as connection:
-            room = _MOST_QUEUED - queue_length(self._app, connection)
-            if room <= 0:
-                return
-            with self._node.ledger.writing() as session:
-                due = session.scalars(jobs.to_ring().limit(room)).all()
-                for job in due:
-                    job.rung_at = time.time()
+    def _ring(self, connection: Connection) -> None:
+        room = _MOST_QUEUED - queue_length(self._app, connection)
+        if room <= 0:
+            return
+        with self._node.ledger.writing() as session:
+            due = session.scalars(jobs.to_ring().limit(room)).all()
             for job in due:
-                self._app.send_task(
-                    task_name(job.kind), [job.subject], connection=connection, retry=False, ignore_result=True
-                )
+                job.rung_at = time.time()
+        for job in due:
+            self._app.send_task(
+                task_name(job.kind), [job.subject], connection=connection, retry=False, ignore_result=True
+            )

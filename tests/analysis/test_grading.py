@@ -11,7 +11,7 @@ from analysis.findings import Disc, Lesion
 from analysis.grading.eye import grade_eye
 from analysis.grading.graders import in_order
 from analysis.grading.risks import Risks, Thresholds, grade_of
-from analysis.grading.triage import TABLE, eye_reasons, triage
+from analysis.grading.triage import TABLE, eye_reasons, triage, ungraded_reasons
 from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.lesions.position import position_lesion
 
@@ -31,7 +31,8 @@ def lesion(kind, fovea_distance=2.0):
 
 
 def outcome(photos, lesions=(), **thresholds):
-    return triage(eye_reasons(grade_eye(photos, lesions, Thresholds(**thresholds))))
+    grade = grade_eye(photos, lesions, Thresholds(**thresholds))
+    return triage(eye_reasons(grade) if grade else ungraded_reasons(0))
 
 
 @pytest.mark.parametrize(

@@ -64,10 +64,10 @@ def test_a_backlog_does_not_flood_the_broker_and_lost_messages_are_rung_again(no
     with node.ledger.writing() as session:
         for subject in range(100):
             jobs.schedule(session, "examine", subject)
-    sweeper = Sweeper(node, celery_app(node))
+    sweeper, connection = Sweeper(node, app := celery_app(node)), app.connection_for_write()
     for _ in range(2):
-        sweeper.sweep()
-        sweeper.sweep()
+        sweeper.sweep(connection)
+        sweeper.sweep(connection)
         messages = list(node.store.queue.glob("*.msg"))
         assert len(messages) == 16
         for message in messages:

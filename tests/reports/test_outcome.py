@@ -48,6 +48,11 @@ def test_each_reason_gives_its_outcome_in_words(left, outcome, reason):
     assert narrative.impression(assessment)[0] == f"{outcome.upper()}. Left eye: {wording.REASONS[reason]}."
 
 
+def test_severe_signs_in_an_ungradable_eye_do_not_wait_for_a_retake():
+    assessment = both(replace(ungradable(photo()), risks=risks(3)))
+    assert (assessment.outcome, assessment.causes) == ("refer", (Cause("severe_signs", "L"), Cause("ungradable", "L")))
+
+
 def test_a_larger_cup_refers_no_one_whose_disc_rules_glaucoma_out():
     assert both(photo(cdr=0.75, risks=risks(glaucoma=0.02))).outcome == "routine"
 
