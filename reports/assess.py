@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from analysis import NoMatch, compare, same_eye
@@ -60,11 +61,13 @@ def assess(
         alerts.append("eye_contradicted")
     priors = () if alerts or isinstance(earlier, str) else earlier
     if_none = "identity_doubt" if alerts else earlier if isinstance(earlier, str) else if_none
-    eyes = []
+    unassessed = []
     for side in *_SIDES, None:
         own = _allow_peripheral_fields([photograph for photograph in photographs if photograph.eye == side])
         if own or side:
-            eyes.append(_assess_eye(visit, EyeAssessment(side, own, if_none), priors, thresholds))
+            unassessed.append(EyeAssessment(side, own, if_none))
+    with ThreadPoolExecutor(2) as pool:  # the whole study waits on this one job, while other workers may be idle
+        eyes = list(pool.map(lambda eye: _assess_eye(visit, eye, priors, thresholds), unassessed))
     alerts += [alert for reason, alert in _IDENTITY_ALERTS.items() if any(eye.comparison == reason for eye in eyes)]
     unfinished = if_none in ("query_failed", "retrieve_failed", "prior_pending")
     return triaged(
