@@ -37,10 +37,12 @@ class Frame:
         return WORKING_SIZE / self.diameter
 
     def to_working(self, points: ArrayLike) -> Points:
-        return (np.asarray(points, float) - self.centre) * self.scale + (WORKING_SIZE - 1) / 2
+        working: Points = (np.asarray(points, float) - self.centre) * self.scale + (WORKING_SIZE - 1) / 2
+        return working
 
     def to_photograph(self, points: ArrayLike) -> Points:
-        return (np.asarray(points, float) - (WORKING_SIZE - 1) / 2) / self.scale + self.centre
+        original: Points = (np.asarray(points, float) - (WORKING_SIZE - 1) / 2) / self.scale + self.centre
+        return original
 
     def field_mask(self, size: int = WORKING_SIZE, margin: float = 0.0) -> Mask:
         """The field in a working square of `size`, less a rim of `margin` diameters."""
@@ -139,7 +141,8 @@ def _largest_hull(mask: Mask) -> Mask:
 
 def _inner_rim(region: Mask) -> Mask:
     """A region's outermost pixels, less those on the picture's own edge."""
-    return region & (cv2.erode(region.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
+    rim: Mask = region & (cv2.erode(region.view(np.uint8), np.ones((3, 3), np.uint8)) == 0)
+    return rim
 
 
 def _fit_rim(lit: Mask) -> tuple[Floats, float] | None:
