@@ -60,7 +60,7 @@ class Sample:
         if not (cell := self.row.get(column)):
             return None
         for word in allowed:
-            if word.casefold() == cell.casefold():
+            if word.casefold() == cell.casefold().removesuffix(".0"):  # as pandas saves a column with gaps
                 return word
         raise self.error(f"{column} is {cell!r}; write one of {', '.join(allowed)}")
 
@@ -80,14 +80,14 @@ class Sample:
 
 
 def read_table(path: Path, *required: str) -> list[dict[str, str]]:
-    """A comma-separated UTF-8 table's rows, by lower-case column name, without blank rows or padding."""
+    """A comma-separated UTF-8 table's rows, by snake_case column name, without blank rows or padding."""
     try:
         with path.open(newline="", encoding="utf-8-sig") as file:
             lines = [[cell.strip() for cell in line] for line in csv.reader(file, skipinitialspace=True)]
     except (OSError, UnicodeError, csv.Error) as error:
         raise ValueError(f"{path} cannot be read as UTF-8 CSV: {error}") from error
     header, *rows = [line for line in lines if any(line)] or [[]]
-    columns = [name.lower() for name in header]
+    columns = ["_".join(name.lower().replace("-", " ").split()) for name in header]
     if missing := [name for name in required if name not in columns]:
         raise ValueError(f"{path} needs a first row that names the column {missing[0]!r}, with commas between columns")
     if overlong := next((row for row in rows if any(row[len(columns) :])), None):

@@ -69,6 +69,11 @@ def test_a_sites_own_folder_gives_a_table_and_a_gallery(site, tmp_path):
     assert list((tmp_path / "out" / "pictures").glob("*.jpg"))
 
 
+def test_headings_in_words_and_whole_numbers_with_a_point_are_understood(site):
+    (site / "index.csv").write_text("Image,DR Grade\n<a>.png,2.0\n")
+    assert read_samples(site)[0].choice("dr_grade", *"01234") == "2"
+
+
 def test_graders_who_found_nothing_count(site):
     (site / "index.csv").write_text("image,mask_ma\n<a>.png,one.png|one.png|-\n<a>.png,one.png|-|-\n")
     assert [sample.mask("mask_ma").any() for sample in read_samples(site)] == [True, False]
