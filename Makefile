@@ -9,7 +9,7 @@ demo: $(INSTALLED)
 	$(BIN)/retinode demo
 
 test: $(INSTALLED)
-	$(BIN)/pytest
+	$(BIN)/pytest --numprocesses 3 --dist loadfile
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check
