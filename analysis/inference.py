@@ -16,6 +16,14 @@ import onnxruntime  # noqa: E402
 
 _COARSEST_STRIDE = 16
 
+# The models run in turn, so they share one arena. With one each, and planned buffers, they take twice the memory.
+onnxruntime.create_and_register_allocator(
+    onnxruntime.OrtMemoryInfo(
+        "Cpu", onnxruntime.OrtAllocatorType.ORT_ARENA_ALLOCATOR, 0, onnxruntime.OrtMemType.DEFAULT
+    ),
+    onnxruntime.OrtArenaCfg({}),
+)
+
 
 def _weights(name: str) -> bytes:
     return (files("analysis") / "models" / f"{name}.onnx").read_bytes()
@@ -26,6 +34,8 @@ def _session(name: str) -> onnxruntime.InferenceSession:
     options = onnxruntime.SessionOptions()
     # Workers are processes, one to a core, so more threads would only fight.
     options.intra_op_num_threads = options.inter_op_num_threads = 1
+    options.enable_mem_pattern = False
+    options.add_session_config_entry("session.use_env_allocators", "1")
     return onnxruntime.InferenceSession(_weights(name), options, providers=["CPUExecutionProvider"])
 
 
