@@ -64,7 +64,7 @@ def _with_anatomy(photo: Photo, field: Mask, vessels: Mask) -> Photo:
         eye=eye,
         disc=disc,
         fovea=None if fovea is None else tuple(frame.to_photograph(fovea).tolist()),
-        working_masks=photo.working_masks | {"disc": disc_mask, "cup": cup_mask},
+        working_masks={**photo.working_masks, "disc": disc_mask, "cup": cup_mask},
     )
 
 
@@ -83,5 +83,5 @@ def _with_lesions(photo: Photo, regions: list[morphology.Region]) -> Photo:
         photo,
         lesions=tuple(lesion for lesion in candidates if lesion.score >= _REPORTED),
         candidates=tuple(candidates),
-        working_masks=photo.working_masks | masks,
+        working_masks={**photo.working_masks, **masks},
     )

@@ -1,5 +1,6 @@
 """What one photograph shows. Coordinates and lengths are in that photograph's own pixels."""
 
+from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Literal, get_args
 
@@ -99,7 +100,7 @@ class Photo:
     lesions: tuple[Lesion, ...] = ()
     candidates: tuple[Lesion, ...] = field(default=(), repr=False)
     """The lesions and the doubtful ones too."""
-    working_masks: dict[MaskKind, Image] = field(default_factory=dict, repr=False)
+    working_masks: Mapping[MaskKind, Image] = field(default_factory=dict, repr=False)
     """Working squares of 0 to 255, true from 128. A kind that was not looked for is absent."""
     risks: Risks | None = None
     """None only for a picture that is not a fundus photograph, or is too small or dark to look at."""

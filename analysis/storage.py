@@ -1,44 +1,94 @@
 """An examined photograph as bytes, so that it is examined only once."""
 
-import zlib
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from mmap import mmap
 from typing import Any
 
 import msgspec
 import numpy as np
+import zstandard
 
-from analysis.findings import Photo
+from analysis.arrays import Array, Image
+from analysis.findings import MaskKind, Photo
 
-_FORMAT = 1
+_FORMAT = 2
 
 
-class _Envelope(msgspec.Struct):
+class _Header(msgspec.Struct):
     format: int
-    photo: msgspec.Raw
+
+
+class _Packed(msgspec.Struct, array_like=True):
+    dtype: str
+    shape: tuple[int, ...]
+    is_compressed: bool
+    data: memoryview
+
+    @classmethod
+    def of(cls, array: Array, compress: bool) -> "_Packed":
+        data = array.tobytes()
+        return cls(array.dtype.str, array.shape, compress, memoryview(_compressed(data) if compress else data))
+
+    def unpack(self) -> Array:
+        data = zstandard.decompress(self.data) if self.is_compressed else self.data
+        return np.frombuffer(data, self.dtype).reshape(self.shape)
+
+
+class _Stored(_Header):
+    photo: Photo
+    """Without the following."""
+    pixels: _Packed
+    masks: dict[MaskKind, _Packed]
+
+
+class _PackedMasks(Mapping[MaskKind, Image]):
+    """Unpacked at each use, which takes under a millisecond, since together they take 11 MB."""
+
+    def __init__(self, packed: dict[MaskKind, _Packed]) -> None:
+        self._packed = packed
+
+    def __getitem__(self, kind: MaskKind) -> Image:
+        return self._packed[kind].unpack()
+
+    def __contains__(self, kind: object) -> bool:
+        return kind in self._packed
+
+    def __iter__(self) -> Iterator[MaskKind]:
+        return iter(self._packed)
+
+    def __len__(self) -> int:
+        return len(self._packed)
 
 
 def dump_photo(photo: Photo) -> bytes:
-    return msgspec.msgpack.encode({"format": _FORMAT, "photo": photo}, enc_hook=_pack_array)
+    masks = {kind: _Packed.of(mask, compress=True) for kind, mask in photo.working_masks.items()}
+    rest = replace(photo, pixels=np.zeros(0), working_masks={})
+    stored = _Stored(_FORMAT, rest, _Packed.of(photo.pixels, compress=False), masks)
+    return msgspec.msgpack.encode(stored, enc_hook=_pack)
 
 
-def load_photo(data: bytes) -> Photo:
-    """Raises ValueError for bytes that `dump_photo` did not write, or wrote in a later format."""
+def load_photo(data: bytes | mmap) -> Photo:
+    """Raises ValueError for bytes that `dump_photo` did not write, or wrote in another format.
+
+    The arrays are read-only. Pixels and masks stay in `data`, so from a mapped file only what is used is read.
+    """
     try:
-        envelope = msgspec.msgpack.decode(data, type=_Envelope)
-        if envelope.format != _FORMAT:
-            raise ValueError(f"stored findings are in format {envelope.format}; this version reads {_FORMAT}")
-        return msgspec.msgpack.decode(envelope.photo, type=Photo, dec_hook=_unpack_array)
-    except (msgspec.DecodeError, zlib.error) as error:
+        if (found := msgspec.msgpack.decode(data, type=_Header).format) != _FORMAT:
+            raise ValueError(f"stored findings are in format {found}; this version reads {_FORMAT}")
+        stored = msgspec.msgpack.decode(data, type=_Stored, dec_hook=_unpack)
+    except (msgspec.DecodeError, zstandard.ZstdError) as error:
         raise ValueError(f"stored findings are damaged: {error}") from error
+    return replace(stored.photo, pixels=stored.pixels.unpack(), working_masks=_PackedMasks(stored.masks))
 
 
-def _pack_array(value: Any) -> Any:
-    if isinstance(value, np.generic):
-        return value.item()
-    # Run lengths shrink masks a hundredfold, and cost little on pixels that would not shrink anyway.
-    packer = zlib.compressobj(1, strategy=zlib.Z_RLE)
-    return value.dtype.str, value.shape, packer.compress(value.tobytes()) + packer.flush()
+def _compressed(data: bytes) -> bytes:
+    return zstandard.ZstdCompressor(1, write_checksum=True).compress(data)
 
 
-def _unpack_array(_: type, packed: Any) -> Any:
-    dtype, shape, data = packed
-    return np.frombuffer(bytearray(zlib.decompress(data)), dtype).reshape(shape)
+def _pack(value: Any) -> Any:
+    return value.item() if isinstance(value, np.generic) else _Packed.of(value, compress=True)
+
+
+def _unpack(_: type, packed: Any) -> Array:
+    return msgspec.convert(packed, _Packed).unpack()

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from analysis.arrays import Floats, Image, Points
+from analysis.arrays import Image, Points
 from analysis.change.spots import Spot
 from analysis.findings import Lesion, Photo
 from analysis.imaging.normalisation import normalise
@@ -24,18 +24,14 @@ _STEPS = 16  # stored levels per standard deviation
 _REACH = 10  # working pixels from a blob's peak to its furthest edge
 
 
-def blob_response(values: Floats, sigma: float) -> Floats:
-    """The scale-normalised Laplacian of Gaussian, positive on dark blobs."""
-    return cv2.Laplacian(cv2.GaussianBlur(values, (0, 0), sigma), -1, scale=sigma**2)
-
-
 def blob_map(photo: Photo) -> Image:
-    """The greatest response over the scales, in bytes so that a large study's maps fit in memory."""
+    """The scale-normalised Laplacian of Gaussian at its greatest over the scales: positive on dark blobs."""
     values = normalise(cv2.extractChannel(photo.pixels, 1), photo.frame.field_mask(margin=RIM)).values
-    strongest = np.zeros_like(values)
+    curvature, strongest = cv2.Laplacian(values, -1), np.zeros(values.shape, np.uint8)
     for sigma in SIGMAS:
-        np.maximum(strongest, blob_response(values, sigma), out=strongest)
-    return cv2.convertScaleAbs(strongest, alpha=_STEPS)
+        response = cv2.GaussianBlur(curvature, (0, 0), sigma, dst=values)
+        cv2.max(strongest, cv2.multiply(response, _STEPS * sigma**2, dtype=cv2.CV_8U), dst=strongest)
+    return strongest
 
 
 def changed_blobs(

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from itertools import product
+from math import dist
 
 import numpy as np
 from scipy.special import softmax
@@ -11,6 +11,7 @@ from analysis.arrays import Floats
 from analysis.change import descriptors
 from analysis.change.patches import cut_views
 from analysis.findings import Method, Photo
+from analysis.imaging.field import WORKING_SIZE
 from analysis.inference import run_model
 from analysis.registration.mosaic import View
 
@@ -20,7 +21,8 @@ SWAPPED = [NEITHER, SECOND_ONLY, FIRST_ONLY, BOTH]
 
 NETWORK_PATCH = 64
 _SPOTS_AT_ONCE = 512
-_PAIRS_AT_ONCE = 64
+_PAIRS_AT_ONCE = 32
+_CENTRE = WORKING_SIZE / 2, WORKING_SIZE / 2
 
 
 @dataclass(frozen=True)
@@ -39,7 +41,7 @@ class Classifier:
     """The score from which a change is reported. The default's is chosen by training/change_threshold.py."""
 
     def weigh(self, priors: Sequence[list[View]], currents: Sequence[list[View]], radii: Sequence[float]) -> Floats:
-        """N×4 probabilities for N spots, from every pairing of a spot's prior and current views.
+        """N×4 probabilities for N spots, from pairs of a spot's prior and current views.
 
         Each pair is judged both ways round. So swapping the visits swaps the answer exactly, and
         two visits with the same photographs make new and resolved equally likely.
@@ -49,19 +51,27 @@ class Classifier:
             spots = range(start, min(start + _SPOTS_AT_ONCE, len(radii)))
             sizes = {view: radii[spot] for spot in spots for view in priors[spot] + currents[spot]}
             patches = cut_views(sizes, self.planes, self.patch_size)
-            pairs = [(spot, *pair) for spot in spots for pair in product(priors[spot], currents[spot])]
+            pairs = [(spot, *pair) for spot in spots for pair in _paired(priors[spot], currents[spot])]
             for first in range(0, len(pairs), _PAIRS_AT_ONCE):
                 owners, *sides = zip(*pairs[first : first + _PAIRS_AT_ONCE], strict=True)
                 before, after = (np.stack([patches[view] for view in side]) for side in sides)
                 np.add.at(logits, list(owners), (self.judge(before, after) + self.judge(after, before)[:, SWAPPED]) / 2)
-        pairings = np.array([len(before) * len(after) for before, after in zip(priors, currents, strict=True)])
+        pairings = np.array([max(len(before), len(after)) for before, after in zip(priors, currents, strict=True)])
         probabilities: Floats = softmax(logits / pairings[:, None], axis=1) if len(radii) else logits
         return probabilities
 
 
+def _paired(priors: list[View], currents: list[View]) -> list[tuple[View, View]]:
+    """Every view at least once. Going from the field's centre outwards pairs a field with its like."""
+    before, after = (sorted(views, key=lambda view: dist(view.point, _CENTRE)) for views in (priors, currents))
+    return [(before[n % len(before)], after[n % len(after)]) for n in range(max(len(before), len(after)))]
+
+
 def network_input(first: Floats, second: Floats) -> Floats:
     """N×6×H×W grey levels from two stacks of RGB patches."""
-    return np.concatenate([first, second], axis=3).transpose(0, 3, 1, 2).astype(np.float32, order="C")
+    planes = np.empty((len(first), 6, *first.shape[1:3]), np.float32)
+    planes[:, :3], planes[:, 3:] = first.transpose(0, 3, 1, 2), second.transpose(0, 3, 1, 2)
+    return planes
 
 
 def _by_network(first: Floats, second: Floats) -> Floats:

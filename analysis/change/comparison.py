@@ -1,7 +1,9 @@
 """Compare one eye's photographs of two visits."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cache
+from math import prod
 
 import numpy as np
 
@@ -10,7 +12,7 @@ from analysis.change.classifiers import BOTH, CLASSIFIERS, FIRST_ONLY, SECOND_ON
 from analysis.change.dust import is_dust
 from analysis.change.findings import Change, ChangeKind, Comparison, Place
 from analysis.change.measurements import cdr_shift, compared_share, exudate_shift
-from analysis.change.plainness import graininess, legibility, plainness
+from analysis.change.plainness import Plainness, graininess, plainness
 from analysis.change.spots import Spot, merge_spots, place_of, views_of
 from analysis.findings import RED_LESIONS, Photo
 from analysis.registration.mosaic import Mosaic, View, best_first
@@ -36,6 +38,10 @@ class _Site:
     @property
     def radius(self) -> float:
         return self.spots[0].radius
+
+    def plainness(self, is_new: bool, grain_of: Callable[[Photo], float]) -> Plainness:
+        shown, lacking = (self.after, self.before) if is_new else (self.before, self.after)
+        return plainness(shown, lacking, self.radius, grain_of)
 
 
 def compare(priors: Sequence[Photo], currents: Sequence[Photo]) -> Comparison:
@@ -84,11 +90,12 @@ def _red_spots(photo: Photo) -> list[Spot]:
 
 
 def _find_sites(mosaic: Mosaic, most_blobs: int, before: list[Photo], after: list[Photo]) -> list[_Site]:
-    maps = {photo: blob_map(photo) for photo in {*before, *after}}
-    spots = []
-    for visit, others in (before, after), (after, before):
-        for photo in visit:
-            spots += _red_spots(photo) + changed_blobs(mosaic, maps, photo, others, most_blobs)
+    leading = mosaic.leading(before), mosaic.leading(after)
+    maps = {photo: blob_map(photo) for photo in {*leading[0], *leading[1]}}
+    # What further retakes only suspect would be judged in the leading photographs, which do not.
+    spots = [spot for photo in (*before, *after) for spot in _red_spots(photo) if spot.reported or photo in maps]
+    for visit, others in leading, leading[::-1]:
+        spots += [blob for photo in visit for blob in changed_blobs(mosaic, maps, photo, others, most_blobs)]
     groups = merge_spots(mosaic, spots)
     views = (views_of(mosaic, [group[0] for group in groups], visit, clear=True) for visit in (before, after))
     return list(map(_Site, groups, *views))
@@ -103,7 +110,7 @@ def _judge(
     sites = [site for site in everywhere if site.before and site.after]
     odds = classifier.weigh([s.before for s in sites], [s.after for s in sites], [s.radius for s in sites])
     photos = best_first([*before, *after])
-    grain = {photo: graininess(photo) for photo in (*before, *after)}
+    grain_of = cache(graininess)
     changes, candidates = [], []
     for site, chances in zip(sites, odds, strict=True):
         lead = float(chances[SECOND_ONLY] - chances[FIRST_ONLY])
@@ -112,27 +119,26 @@ def _judge(
         detected = max([_LEAST_DETECTOR_SCORE, *(spot.lesion.score for spot in site.spots if spot.photo in shown)])
         score = abs(lead) * detected**classifier.detector_weight
         if classifier.needs_plainness and score >= _LEAST_CANDIDATE_SCORE:
-            views = (site.after, site.before) if lead > 0 else (site.before, site.after)
-            score *= plainness(*views, site.radius, grain) * legibility(*views, site.radius)
+            score *= prod(site.plainness(lead > 0, grain_of))
         if score >= _LEAST_CANDIDATE_SCORE and not is_dust(mosaic, _spot_in(site, shown), photos):
             candidates.append(_change(site, kind, score, shown))
             if score >= classifier.threshold:
                 changes.append(candidates[-1])
                 continue
-        if site.reported and chances[BOTH] >= abs(lead) and not _is_one_sided(site, before, after, grain):
+        if site.reported and chances[BOTH] >= abs(lead) and not _is_one_sided(site, before, after, grain_of):
             changes.append(_change(site, "persistent", float(chances[BOTH]), after))
         elif site.reported:
             unsettled.append(site)
     return changes, candidates, [_spot_in(site, after).place for site in unsettled]
 
 
-def _is_one_sided(site: _Site, before: list[Photo], after: list[Photo], grain: dict[Photo, float]) -> bool:
+def _is_one_sided(site: _Site, before: list[Photo], after: list[Photo], grain_of: Callable[[Photo], float]) -> bool:
     """Whether one visit plainly lacks the lesion or is too blurred there. Then no change does not mean persistent."""
     seen_before, seen_after = (any(spot.photo in visit for spot in site.spots) for visit in (before, after))
     if seen_before == seen_after:
         return False
-    views = (site.before, site.after) if seen_before else (site.after, site.before)
-    return plainness(*views, site.radius, grain) >= 1 or legibility(*views, site.radius) < 1
+    difference, legibility = site.plainness(seen_after, grain_of)
+    return difference >= 1 or legibility < 1
 
 
 def _spot_in(site: _Site, visit: list[Photo]) -> Spot:

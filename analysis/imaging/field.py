@@ -98,7 +98,8 @@ def find_frame(rgb: Image) -> Frame:
     else:
         centre, diameter = circle
     x, y = centre * zoom - 0.5
-    hull = cv2.convexHull(cv2.findNonZero(lit.view(np.uint8))).reshape(-1, 2)
+    edges, _ = cv2.findContours(lit.view(np.uint8), cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    hull = cv2.convexHull(np.vstack(edges)).reshape(-1, 2)
     outline = np.clip((hull + 0.5) * zoom, 0, (width, height)) - 0.5
     return Frame(
         width, height, (float(x), float(y)), float(diameter * zoom.mean()), tuple(map(tuple, outline.tolist()))

@@ -36,7 +36,9 @@ def rough_poses(source: Landmarks, target: Landmarks) -> Iterator[Floats]:
         _alike(turn, own_turn[first]) & _alike(turn, own_turn[second]) & (abs(np.log(abs(turn))) < np.log(_MOST_ZOOM))
     )
     turn, first = turn[likely][::-1][-300:, None], first[likely][::-1][-300:, None]
-    support = (abs(turn * (here - here[first]) + there[first] - there) < _TOLERANCE) & _alike(turn, own_turn)
+    support = abs(turn * (here - here[first]) + there[first] - there) < _TOLERANCE
+    seeds, matches = support.nonzero()
+    support[seeds, matches] = _alike(turn[seeds, 0], own_turn[matches])
 
     for _ in range(_MOST_POSES):
         votes = support.sum(axis=1)
@@ -49,7 +51,8 @@ def rough_poses(source: Landmarks, target: Landmarks) -> Iterator[Floats]:
 
 
 def _alike(turn: Floats, other: Floats) -> Floats:
-    alike: Floats = abs(np.log(turn / other)) < _POSE_TOLERANCE
+    ratio = turn / other  # NumPy's complex logarithm is ten times slower than its two parts
+    alike: Floats = np.log(abs(ratio)) ** 2 + np.angle(ratio) ** 2 < _POSE_TOLERANCE**2
     return alike
 
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property, reduce
 from itertools import chain
 
 import numpy as np
@@ -43,16 +44,35 @@ class Link:
         return landed, self.fit.error_at(points)
 
 
+@dataclass(frozen=True)
+class Route:
+    """Links followed in turn."""
+
+    links: tuple[Link, ...]
+
+    @cached_property
+    def linear(self) -> Floats:
+        return reduce(lambda so_far, link: link.linear @ so_far, self.links, np.eye(2))
+
+    def follow(self, points: Points) -> tuple[Points, Floats]:
+        """As `Link.follow`. The links' errors are independent."""
+        error = np.zeros(len(points))
+        for link in self.links:
+            points, added = link.follow(points)
+            error = np.hypot(error * np.sqrt(np.linalg.det(link.linear)), added)
+        return points, error
+
+
 def find_link(
     start: Landmarks, end: Landmarks, guess: Floats | None = None, relief_of: Callable[[Landmarks], Relief] = Relief.of
 ) -> Link | None:
-    """None unless the vessel trees match. `guess` is a 2×3 pose to fall back on where keypoints are too few."""
+    """None unless the vessel trees match. `guess` is a 2×3 pose to try before those that keypoints give."""
     if start.digest > end.digest:  # one fit serves both directions, so swapping the two changes nothing
         undone = None if guess is None else np.linalg.inv(np.vstack([guess, (0, 0, 1)]))[:2]
         link = find_link(end, start, undone, relief_of)
         return link.reversed() if link else None
     poses = [np.eye(2, 3)] if start.digest == end.digest else rough_poses(start, end)
-    for pose in chain(poses, [] if guess is None else [guess]):
+    for pose in chain([] if guess is None else [guess], poses):
         fit = refine(relief_of(start), relief_of(end), pose)
         if fit and fit.agreeing_share >= LEAST_AGREEING_SHARE and fit.agreeing_cells >= LEAST_AGREEING_CELLS:
             return Link(fit)

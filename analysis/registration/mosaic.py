@@ -1,17 +1,18 @@
 """Any number of one eye's photographs, of one visit or several, placed in one frame."""
 
-from collections import defaultdict
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import numpy as np
 
-from analysis.arrays import Floats, Points
+from analysis.arrays import Floats, Mask, Points
 from analysis.findings import Photo
 from analysis.imaging.field import WORKING_SIZE
+from analysis.registration.fields import Field, sort_into_fields
 from analysis.registration.landmarks import Landmarks
-from analysis.registration.link import Link, find_link
+from analysis.registration.link import Link, Route, find_link
 from analysis.registration.refinement import Relief
 from analysis.registration.warp import Warp, cell_centres, values_at
 
@@ -19,11 +20,8 @@ MOST_VIEWS = 3
 """A spot is judged in its best few photographs, so that retakes cost time in proportion to their number."""
 
 _MOST_ERROR = 3.0  # working pixels; beyond it one microaneurysm could be taken for its neighbour
-_MOST_KEYS = 24  # distinct fields that a photograph is tried against
-_SAME_FIELD = 0.1 * WORKING_SIZE  # between centres
 _RELIEFS_HELD = 16
 _GRID = cell_centres(24)
-_CENTRE = cell_centres(1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,8 +39,21 @@ class View:
 class Placement:
     group: str
     """Photographs joined by a chain of matches share a group, and a frame."""
+    field: Field
     warp: Warp
     """From the photograph's working pixels to the group's."""
+    to_key: tuple[Link, ...] = ()
+    """The link to its field's key photograph, unless it is that one."""
+
+    def is_near(self, placed: Points) -> Mask:
+        """Whether points of the group's frame may lie in the photograph."""
+        offsets = (placed - self.warp.coefficients[0]) @ self._undo
+        near: Mask = np.hypot(*offsets.T) < 0.55 * WORKING_SIZE
+        return near
+
+    @cached_property
+    def _undo(self) -> Floats:
+        return np.linalg.inv(self.warp.linear).T
 
 
 def best_first(photos: Iterable[Photo]) -> list[Photo]:
@@ -55,62 +66,91 @@ def best_first(photos: Iterable[Photo]) -> list[Photo]:
 
 
 class Mosaic:
-    """The frame only says which photographs overlap. Spots go from one to another by their own direct link."""
+    """The frame only says which photographs overlap. Spots go from one to another by links.
+
+    Only the fields' key photographs are linked in pairs. A retake goes by way of its key, which is
+    as good as a link of its own to within a pixel.
+    """
 
     def __init__(self, photos: Iterable[Photo]) -> None:
         self._links: dict[tuple[str, str], Link | None] = {}
         self._relief_of = lru_cache(_RELIEFS_HELD)(Relief.of)
         self._placements: dict[str, Placement] = {}
-        ranked = [photo.landmarks for photo in best_first(photos)]
-        neighbours = self._span(ranked)
-        for root in sorted(ranked, key=lambda landmarks: -len(neighbours[landmarks])):
-            if root.digest not in self._placements:
-                self._place_from(root, neighbours)
+        fields = sort_into_fields([photo.landmarks for photo in best_first(photos)], self._link)
+        # The pairs that failed get another try once there is a frame to guess their pose from.
+        self._links = {pair: link for pair, link in self._links.items() if link}
+        for root in sorted(fields, key=lambda field: -len(field.neighbours)):
+            if root.key.digest not in self._placements:
+                self._place(Placement(root.key.digest, root, Warp.from_affine(np.eye(2, 3))))
 
     def placement(self, photo: Photo) -> Placement:
         return self._placements[photo.landmarks.digest]
+
+    def leading(self, photos: Iterable[Photo], most: int = MOST_VIEWS) -> list[Photo]:
+        """The first few photographs of each field."""
+        counts, leading = Counter[Field](), []
+        for photo in photos:
+            counts[field := self.placement(photo).field] += 1
+            if counts[field] <= most:
+                leading.append(photo)
+        return leading
 
     def views(
         self, source: Photo, points: Points, among: Sequence[Photo], *, clear: bool, most: int = MOST_VIEWS
     ) -> list[list[View]]:
         """For each point of `source`, the first photographs of `among` that cover it, or with `clear` show it well."""
         found: list[list[View]] = [[] for _ in points]
-        counts, tries = np.zeros((2, len(points)), int)
-        placement = self.placement(source)
-        placed = placement.warp(points)
-        for photo in among:
-            if self.placement(photo).group != placement.group:
-                continue
-            wanted = np.flatnonzero((counts < most) & (tries < most + MOST_VIEWS) & self._near(photo, placed))
-            tries[wanted] += 1
-            if not len(wanted) or (link := self._overlap_link(source, photo)) is None:
-                continue
-            landed, error = link.follow(points[wanted])
+        counts, origin = np.zeros(len(points), int), self.placement(source)
+        placed = origin.warp(points)
+
+        def look(photo: Photo, route: Route, wanted: Floats) -> Floats:
+            """Returns those of the points that only the route's error kept out."""
+            landed, error = route.follow(points[wanted])
             shown = values_at(photo.landmarks.detail, landed) > 0
             if clear:
-                shown &= values_at(photo.quality.visible, landed) & (error <= _MOST_ERROR)
-            counts[wanted[shown]] += 1
-            linear = link.linear
-            for index, point in zip(wanted[shown], landed[shown], strict=True):
-                found[index].append(View(photo, point, linear))
+                shown &= values_at(photo.quality.visible, landed)
+            is_sure = error <= _MOST_ERROR if clear or len(route.links) > 1 else np.ones_like(shown)
+            counts[wanted[shown & is_sure]] += 1
+            for index, point in zip(wanted[shown & is_sure], landed[shown & is_sure], strict=True):
+                found[index].append(View(photo, point, route.linear))
+            unsure: Floats = wanted[shown & ~is_sure]
+            return unsure
+
+        doubts = []
+        for photo in self.leading(among, max(most, MOST_VIEWS)):
+            if (target := self.placement(photo)).group != origin.group:
+                continue
+            wanted = np.flatnonzero((counts < most) & target.is_near(placed))
+            if len(wanted) and (route := self._route(origin, target)):
+                unsure = look(photo, route, wanted)
+                if len(route.links) > 1:
+                    doubts.append((photo, unsure))
+        # The key may be blurred or changed just there, so the two are linked directly if nothing else will do.
+        for photo, unsure in doubts:
+            wanted = unsure[counts[unsure] == 0] if clear else unsure[counts[unsure] < most]
+            if len(wanted) and (link := self._overlap_link(source.landmarks, photo.landmarks)):
+                look(photo, Route((link,)), wanted)
         return found
 
-    def _near(self, photo: Photo, placed: Points) -> Floats:
-        """Whether points of the group's frame may lie in a photograph."""
-        warp = self.placement(photo).warp
-        offsets = (placed - warp(_CENTRE)) @ np.linalg.inv(warp.linear).T
-        near: Floats = np.linalg.norm(offsets, axis=1) < 0.55 * WORKING_SIZE
-        return near
+    def _route(self, start: Placement, end: Placement) -> Route | None:
+        if start is end:
+            return Route(())
+        onward = tuple(link.reversed() for link in end.to_key)
+        if start.field is end.field:
+            return Route((*start.to_key, *onward))
+        across = self._overlap_link(start.field.key, end.field.key)
+        return Route((*start.to_key, across, *onward)) if across else None
 
-    def _overlap_link(self, source: Photo, target: Photo) -> Link | None:
+    def _overlap_link(self, source: Landmarks, target: Landmarks) -> Link | None:
         guess = None
-        if (source.landmarks.digest, target.landmarks.digest) not in self._links:
-            placed = self.placement(source).warp(_GRID)
-            shared = self._near(target, placed) & (values_at(source.landmarks.detail, _GRID) > 0)
+        if (source.digest, target.digest) not in self._links:
+            start, end = self._placements[source.digest], self._placements[target.digest]
+            placed = start.warp(_GRID)
+            shared = end.is_near(placed) & (values_at(source.detail, _GRID) > 0)
             if shared.sum() >= 6:
-                landed = self.placement(target).warp.invert(placed[shared])
+                landed = end.warp.invert(placed[shared])
                 guess = np.linalg.lstsq(np.column_stack([_GRID[shared], np.ones(shared.sum())]), landed)[0].T
-        return self._link(source.landmarks, target.landmarks, guess)
+        return self._link(source, target, guess)
 
     def _link(self, start: Landmarks, end: Landmarks, guess: Floats | None = None) -> Link | None:
         if (start.digest, end.digest) not in self._links:
@@ -118,36 +158,22 @@ class Mosaic:
             self._links[end.digest, start.digest] = link.reversed() if link else None
         return self._links[start.digest, end.digest]
 
-    def _span(self, ranked: Sequence[Landmarks]) -> dict[Landmarks, list[tuple[Landmarks, Link]]]:
-        """A spanning forest. Each photograph is tried against one key photograph of each field met so far."""
-        neighbours: dict[Landmarks, list[tuple[Landmarks, Link]]] = defaultdict(list)
-        keys: dict[Landmarks, Landmarks] = {}  # each with a stand-in for its group
-        for newcomer in ranked:
-            joined, is_new_field = set(), True
-            for key, group in list(keys.items())[:_MOST_KEYS]:
-                if group not in joined and (link := self._link(newcomer, key)):
-                    joined.add(group)
-                    neighbours[key].append((newcomer, link))
-                    neighbours[newcomer].append((key, link.reversed()))
-                    is_new_field &= bool(np.linalg.norm(link(_CENTRE) - _CENTRE) > _SAME_FIELD)
-            keys = {key: newcomer if group in joined else group for key, group in keys.items()}
-            if is_new_field:
-                keys[newcomer] = newcomer
-        # These pairs get another try once there is a frame to guess their pose from.
-        self._links = {pair: link for pair, link in self._links.items() if link}
-        return neighbours
+    def _place(self, key: Placement) -> None:
+        """A field's key photograph, and then all that is joined to it."""
+        field = key.field
+        self._placements[field.key.digest] = key
+        for retake, link in field.retakes.items():
+            self._placements[retake.digest] = Placement(key.group, field, _carried(retake, link, key), (link,))
+        for other, link in field.neighbours.items():
+            if other.key.digest not in self._placements:
+                self._place(Placement(key.group, other, _carried(other.key, link, key)))
 
-    def _place_from(self, root: Landmarks, neighbours: dict[Landmarks, list[tuple[Landmarks, Link]]]) -> None:
-        self._placements[root.digest] = Placement(root.digest, Warp.from_affine(np.eye(2, 3)))
-        placed = [root]
-        for parent in placed:
-            for child, link in neighbours[parent]:
-                if child.digest not in self._placements:
-                    landed = link(_GRID)
-                    shared = (values_at(child.detail, _GRID) > 0) & (values_at(parent.detail, landed) > 0)
-                    targets = self._placements[parent.digest].warp(landed[shared])
-                    self._placements[child.digest] = Placement(root.digest, Warp.through(_GRID[shared], targets))
-                    placed.append(child)
+
+def _carried(landmarks: Landmarks, link: Link, key: Placement) -> Warp:
+    """The warp to the group's frame, for a photograph that is linked to a placed key."""
+    landed = link(_GRID)
+    shared = (values_at(landmarks.detail, _GRID) > 0) & (values_at(key.field.key.detail, landed) > 0)
+    return Warp.through(_GRID[shared], key.warp(landed[shared]))
 
 
 def same_eye(first: Photo, second: Photo) -> bool:

@@ -120,25 +120,16 @@ def _measure(fixed: Floats, moved: Floats, inside: Mask, linear: Floats) -> _Cel
     both, difference = fixed + moved, fixed - moved
     # The mean of both gradients converges faster than either, and favours neither photograph.
     across, down = (cv2.Sobel(both, -1, dx, 1 - dx, ksize=1, scale=size / WORKING_SIZE / 4) for dx in (1, 0))
-    xx, xy, yy, xd, yd, unlike = (
-        _cell_means(one * other).ravel()[inside].astype(float)
-        for one, other in [
-            (across, across),
-            (across, down),
-            (down, down),
-            (across, difference),
-            (down, difference),
-            (difference, difference),
-        ]
-    )
-    own, theirs = (_cell_means(layer * layer) for layer in (fixed, moved))
-    shared = (own + theirs - _cell_means(difference * difference)) / 2
+    products = (across, across), (across, down), (down, down), (across, difference), (down, difference)
+    xx, xy, yy, xd, yd = (_cell_means(one * other).ravel()[inside].astype(float) for one, other in products)
+    own, theirs, unlike = (_cell_means(layer * layer) for layer in (fixed, moved, difference))
+    shared = (own + theirs - unlike) / 2
     # A coarse cell holds too few pixels for a correlation of its own.
     window = (1, 1) if size == DETAIL_SIZE else (3, 3)
     own, theirs, shared = (cv2.blur(mean, window).ravel()[inside] for mean in (own, theirs, shared))
     energy = np.sqrt(own * theirs) + 1e-3
 
-    weight = (size / _CELLS) ** 2 / _PIXELS_PER_SAMPLE / (unlike + 0.02 * energy + 0.1)
+    weight = (size / _CELLS) ** 2 / _PIXELS_PER_SAMPLE / (unlike.ravel()[inside].astype(float) + 0.02 * energy + 0.1)
     undo = np.linalg.inv(linear)
     information = undo.T @ (np.stack([xx, xy, xy, yy], axis=1).reshape(-1, 2, 2) * weight[:, None, None]) @ undo
     information += 1e-4 * np.eye(2)

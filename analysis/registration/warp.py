@@ -11,8 +11,8 @@ from analysis.imaging.field import WORKING_SIZE
 DEGREE = 4
 """The eye's curvature makes the map quadratic; the lenses' distortion adds the rest."""
 
-_POWERS = [(total - down, down) for total in range(DEGREE + 1) for down in range(total + 1)]
-ORDERS = np.sum(_POWERS, axis=1)
+_ACROSS, _DOWN = np.transpose([(total - down, down) for total in range(DEGREE + 1) for down in range(total + 1)])
+ORDERS = _ACROSS + _DOWN
 """The order of each term."""
 
 _CENTRE, _RADIUS = (WORKING_SIZE - 1) / 2, WORKING_SIZE / 2
@@ -23,9 +23,10 @@ _GRID = 40
 
 def terms(points: Points) -> Floats:
     """N×T powers of the coordinates, which are scaled to make the field the unit disc."""
-    x, y = (np.vander(axis, DEGREE + 1, increasing=True) for axis in ((points - _CENTRE) / _RADIUS).T)
-    across, down = np.transpose(_POWERS)
-    powers: Floats = x[:, across] * y[:, down]
+    ladder = np.empty((DEGREE + 1, 2, len(points)))
+    ladder[0], ladder[1:] = 1, (points.T - _CENTRE) / _RADIUS
+    np.multiply.accumulate(ladder, out=ladder)
+    powers: Floats = (ladder[_ACROSS, 0] * ladder[_DOWN, 1]).T
     return powers
 
 
@@ -99,6 +100,6 @@ class Warp:
 
 def _within_reach(points: Points) -> Points:
     offsets = points - _CENTRE
-    radii = np.linalg.norm(offsets, axis=1, keepdims=True) / (_REACH * _RADIUS)
+    radii = np.hypot(offsets[:, :1], offsets[:, 1:]) / (_REACH * _RADIUS)
     near: Points = _CENTRE + offsets / np.maximum(radii, 1)
     return near

@@ -17,7 +17,7 @@ from unittest.mock import patch
 
 import cv2
 
-from analysis import dump_photo, examine, load_photo, method_version
+from analysis import dump_photo, examine, method_version
 from analysis.evaluation.dataset import read_samples
 from benchmarks.speed.processes import peak_megabytes
 from benchmarks.speed.table import Bench, Row
@@ -25,6 +25,7 @@ from benchmarks.speed.visits import MILD_PATIENT, SEVERE_PATIENT, fields_of, res
 from dicom_node.demo import camera, retina
 from dicom_node.intake.header import read_header
 from dicom_node.intake.pixels import read_dicom_pixels
+from dicom_node.work.examining import read_findings
 from reports.assess import assess
 from reports.documents import documents
 from reports.product import new_uid
@@ -132,7 +133,7 @@ def _report(files: Sequence[Path], earlier: list[EarlierVisit]) -> _Clock:
         with clock.timing("examining"):
             stored[header.source] = file.with_suffix(".photo")
             stored[header.source].write_bytes(dump_photo(examine(rgb)))
-    photo_of = photo_finder(lambda source: load_photo(stored[source].read_bytes()), earlier)
+    photo_of = photo_finder(lambda source: read_findings(stored[source]), earlier)
     with clock.timing("comparing"):
         assessment = assess(Visit(header.study, method_version(), {each: photo_of(each) for each in stored}), earlier)
     with clock.timing("documents"):

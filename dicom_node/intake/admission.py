@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from dicom_node.intake import limits
@@ -18,10 +18,15 @@ from dicom_node.ledger.queries import studies_sharing_a_uid
 from dicom_node.ledger.tables import FetchRow, InstanceRow, StudyRow
 from dicom_node.node import Node
 from dicom_node.priors import is_same_patient
+from dicom_node.reading import worklist
 from dicom_node.store import new_key
 from reports.study import Study
 
 log = logging.getLogger(__name__)
+
+# Built once, since building takes longer than running, and the camera waits.
+_STUDIES_OF_UID = select(StudyRow).where(StudyRow.uid == bindparam("uid")).order_by(StudyRow.id)
+_INSTANCE_OF_KEY = select(InstanceRow.id).where(InstanceRow.key == bindparam("key"))
 
 
 class StudyFull(Exception):
@@ -84,6 +89,7 @@ def file_instance(
         instance = _add_instance(session, study, header, key, digest, caller)
         if forward and new_uid:  # or a PACS that routes everything back to us would start a loop
             outbox.queue_original(session, instance)
+            worklist.refresh(session, study)
     if was_fetched or (header.is_photograph and header.source.eye not in eyes):
         searches.begin(session, study, node.settings)
     # Only photographs reopen a reported study: another node's results could answer ours for ever.
@@ -92,7 +98,8 @@ def file_instance(
         jobs.schedule(session, "report", study.id, study.quiet_at)
     elif known and any(last.failed for last in study.revisions[-1:]):
         jobs.schedule(session, "report", study.id, study.quiet_at)
-    outbox.release_held(session, study)
+    if was_fetched:
+        worklist.refresh(session, study)
     return instance
 
 
@@ -112,7 +119,7 @@ def _filing(node: Node, file: Path) -> Iterator[tuple[Session, str, str]]:
     node.store.keep(file, node.store.original(key))
     with node.ledger.writing() as session:
         yield session, key, digest
-        taken = session.scalar(select(InstanceRow.id).where(InstanceRow.key == key))
+        taken = session.scalar(_INSTANCE_OF_KEY, {"key": key})
     if not taken:
         node.store.original(key).unlink()
 
@@ -120,7 +127,7 @@ def _filing(node: Node, file: Path) -> Iterator[tuple[Session, str, str]]:
 def _study_row(session: Session, header: Study, assumed_issuer: str, fetched: bool) -> StudyRow:
     """The row for this Study UID and patient. Two patients under one UID get a row each."""
     patient = replace(header.patient, issuer=header.patient.issuer or assumed_issuer)
-    namesakes = session.scalars(select(StudyRow).where(StudyRow.uid == header.uid).order_by(StudyRow.id)).all()
+    namesakes = session.scalars(_STUDIES_OF_UID, {"uid": header.uid}).all()
     study = next((row for row in namesakes if not row.patient.conflicts_with(patient)), None)
     if study is None:
         study = StudyRow(
@@ -131,9 +138,12 @@ def _study_row(session: Session, header: Study, assumed_issuer: str, fetched: bo
             jobs.schedule(session, "report", other.id)
     elif fetched and not study.fetched:
         return study  # what was reported stays as the camera said it
-    study.header = study.header.completed_by(header)
-    study.issuer, study.taken_at = study.issuer or patient.issuer, study.header.taken_at
-    session.flush()
+    completed = study.header.completed_by(header), study.issuer or patient.issuer
+    if study not in namesakes or completed != (study.header, study.issuer):
+        study.header, study.issuer = completed
+        study.taken_at = study.header.taken_at
+        session.flush()
+        outbox.release_held(session, study)
     return study
 
 

@@ -15,6 +15,7 @@ from dicom_node.ledger.tables import LockRow
 from dicom_node.settings import Settings
 
 _MIGRATIONS = Path(__file__).with_name("migrations")
+_LOCK = update(LockRow).values(id=LockRow.id)
 
 
 class Ledger:
@@ -39,7 +40,7 @@ class Ledger:
         with Session(self.engine, expire_on_commit=False) as session, session.begin():
             if self.engine.name == "postgresql":  # or a host that vanishes holding the lock would stop the others
                 session.execute(text("SET LOCAL idle_in_transaction_session_timeout = '60s'"))
-            session.execute(update(LockRow).values(id=LockRow.id))
+            session.connection().execute(_LOCK)
             yield session
 
     def is_current(self) -> bool:

@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Select, case, func, select, update
+from sqlalchemy import Select, bindparam, case, func, select, update
 from sqlalchemy.orm import Session
 
 from dicom_node.ledger.tables import JobKind, JobRow
@@ -17,6 +17,7 @@ RING_AGAIN_SECONDS = 5
 # Finishing a study comes before starting on more photographs.
 _ORDER: tuple[JobKind, ...] = ("confirm", "deliver", "publish", "report", "search", "examine", "commit", "retain")
 _URGENCY = case({kind: place for place, kind in enumerate(_ORDER)}, value=JobRow.kind)
+_FIND = select(JobRow).where(JobRow.kind == bindparam("kind"), JobRow.subject == bindparam("subject"))
 
 
 class LeaseLost(Exception):
@@ -37,7 +38,7 @@ def holder_name(pid: int) -> str:
 
 
 def find(session: Session, kind: JobKind, subject: int) -> JobRow | None:
-    return session.scalar(select(JobRow).where(JobRow.kind == kind, JobRow.subject == subject))
+    return session.scalar(_FIND, {"kind": kind, "subject": subject})
 
 
 def schedule(session: Session, kind: JobKind, subject: int, due_at: float | None = None) -> None:

@@ -2,13 +2,22 @@
 
 from collections.abc import Sequence
 
-from sqlalchemy import select
+from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
 from dicom_node.ledger.tables import InstanceRow, StudyRow
 from dicom_node.priors import is_same_patient
 
-_COUNTS = InstanceRow.state.not_in(["withdrawn", "duplicate"])
+_COUNTS = (InstanceRow.state != "withdrawn") & (InstanceRow.state != "duplicate")
+# Built once, since each received photograph runs it, and building takes longer than running.
+_OWN_UIDS = select(InstanceRow.uid).where(
+    InstanceRow.study_id == bindparam("study"), InstanceRow.is_photograph, _COUNTS
+)
+_SHARING_A_UID = (
+    select(InstanceRow.study_id)
+    .where(InstanceRow.uid.in_(_OWN_UIDS), InstanceRow.study_id != bindparam("study"), _COUNTS)
+    .distinct()
+)
 
 
 def earlier_visits(session: Session, study: StudyRow, site_issuer: str) -> list[StudyRow]:
@@ -35,6 +44,4 @@ def shares_study_uid(session: Session, study: StudyRow) -> bool:
 
 def studies_sharing_a_uid(session: Session, study: StudyRow) -> Sequence[int]:
     """The other studies that hold an object with the UID of one of this study's photographs."""
-    ours = select(InstanceRow.uid).where(InstanceRow.study_id == study.id, InstanceRow.is_photograph, _COUNTS)
-    others = select(InstanceRow.study_id).where(InstanceRow.uid.in_(ours), InstanceRow.study_id != study.id, _COUNTS)
-    return session.scalars(others.distinct()).all()
+    return session.scalars(_SHARING_A_UID, {"study": study.id}).all()

@@ -2,6 +2,8 @@
 
 import logging
 from contextlib import suppress
+from mmap import ACCESS_READ, mmap
+from pathlib import Path
 
 from sqlalchemy import select
 
@@ -46,12 +48,22 @@ def give_up_examining(node: Node, lease: Lease) -> None:
 def photo_of(node: Node, key: str, version: str | None = None) -> Photo:
     """As the models of `version` saw it if that is held, else as today's do: an upgrade must not read as disease."""
     for wanted in filter(None, (version, method_version(node.settings.method))):
-        with suppress(FileNotFoundError):
-            return load_photo(node.store.findings(key, wanted).read_bytes())
+        try:
+            return read_findings(node.store.findings(key, wanted))
+        except FileNotFoundError:
+            continue
+        except ValueError as error:
+            log.warning("A photograph is examined again: %s", error)
     photo = examine(read_dicom_pixels(node.store.original(key)), node.settings.method)
     with suppress(OSError):  # keeping it only saves time
         _keep(node, key, photo)
     return photo
+
+
+def read_findings(path: Path) -> Photo:
+    """Mapped, so that a study of many photographs holds in memory only the parts that it looks at."""
+    with path.open("rb") as file:
+        return load_photo(mmap(file.fileno(), 0, access=ACCESS_READ))
 
 
 def _keep(node: Node, key: str, photo: Photo) -> None:

@@ -14,6 +14,7 @@ from dicom_node.work.broker import queue_length, task_name
 log = logging.getLogger(__name__)
 
 _IDLE_SECONDS = 1.0
+_REST_SECONDS = 0.1  # so that a burst of photographs shares one sweep
 _MOST_QUEUED = 16
 """A backlog waits in the ledger, in order of urgency, so ringing again can never flood the broker."""
 
@@ -33,7 +34,9 @@ class Sweeper(Thread):
                 with self._app.connection_for_write() as connection:
                     while True:
                         self._woken.clear()
-                        self._woken.wait(self.sweep(connection))
+                        idle = self.sweep(connection)
+                        time.sleep(rest := max(0, min(idle, _REST_SECONDS)))
+                        self._woken.wait(idle - rest)
             except Exception as error:  # the broker or the database is away, and the jobs wait for it
                 log.warning("Cannot call the workers: %s: %s", type(error).__name__, error)
                 time.sleep(jobs.RING_AGAIN_SECONDS)

@@ -5,11 +5,13 @@ import pytest
 
 from analysis import compare, examine
 from analysis.evaluation.dataset import read_samples
+from analysis.evaluation.registration import eyes_of
 from analysis.registration import mosaic as mosaics
 from analysis.registration.link import find_link
 from analysis.registration.montage import Montage
-from analysis.registration.mosaic import Mosaic
+from analysis.registration.mosaic import Mosaic, best_first
 from analysis.registration.warp import cell_centres
+from dicom_node.demo.retina import photograph
 
 
 @pytest.fixture(scope="module")
@@ -52,11 +54,42 @@ def test_the_share_compared_is_of_the_current_visit(fields):
     assert 0.3 < wide.compared_share < 0.6 < 0.85 < narrow.compared_share
 
 
-def test_retakes_cost_registrations_in_proportion(fields, monkeypatch):
-    link, tried = find_link(fields[0].landmarks, fields[0].landmarks), []
-    monkeypatch.setattr(mosaics, "find_link", lambda *pair: tried.append(pair) or link)
-    retakes = [replace(fields[0], landmarks=replace(fields[0].landmarks, digest=str(take))) for take in range(40)]
+def retaken(photo, times):
+    return [replace(photo, landmarks=replace(photo.landmarks, digest=f"{photo.landmarks.digest}{n}")) for n in times]
+
+
+def test_a_retake_costs_one_registration(fields, monkeypatch):
+    tried = []
+    monkeypatch.setattr(mosaics, "find_link", lambda *pair: tried.append(pair) or find_link(*pair))
+    retakes = [retake for photo in fields for retake in retaken(photo, range(8))]
     mosaic = Mosaic(retakes)
     for photo in retakes:
         mosaic.views(photo, cell_centres(8), retakes, clear=True)
-    assert len(retakes) <= len(tried) <= 7 * len(retakes)
+    assert len({mosaic.placement(photo).field for photo in retakes}) == len(fields)
+    assert len(retakes) - 1 <= len(tried) <= len(retakes) + len(fields) ** 2
+
+
+def test_retakes_of_one_field_do_not_crowd_out_another(fields):
+    retakes = [retake for photo in fields for retake in retaken(photo, range(7))]
+    assert compare(retakes, fields).compared_share > compare(fields, fields).compared_share - 0.02
+
+
+def test_by_way_of_a_key_a_spot_lands_where_a_direct_link_puts_it(shared_data):
+    shots = [examine(sample.image()) for sample in eyes_of(read_samples(shared_data / "ridb", "test"))[0][:3]]
+    _, first, second = best_first(shots)
+    points = cell_centres(24)
+    views = Mosaic(shots).views(first, points, [second], clear=True)
+    direct = find_link(first.landmarks, second.landmarks)(points)
+    gaps = [np.linalg.norm(view.point - there) for own, there in zip(views, direct, strict=True) for view in own]
+    assert len(gaps) > 300 and 0 < np.percentile(gaps, 90) < 1
+
+
+def test_a_key_that_differs_in_one_place_hides_nothing_between_its_retakes():
+    rgb, key_rgb = photograph("L", [], 1)[0], photograph("L", [], 1)[0].copy()
+    key_rgb[150:450, 400:700] = key_rgb[150:450, 400:700][::-1, ::-1]
+    first, second, key = examine(np.roll(rgb, 9, axis=0)), examine(np.roll(rgb, 9, axis=1)), examine(key_rgb)
+    key = replace(key, quality=replace(key.quality, score=1.0))
+    points = cell_centres(24)
+    alone, beside = (Mosaic([first, second, *more]).views(first, points, [second], clear=True) for more in ([], [key]))
+    assert Mosaic([first, key]).views(first, points, [key], clear=True).count([]) > alone.count([]) + 5
+    assert beside.count([]) <= alone.count([]) + 1

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import msgspec
 import numpy as np
 import pytest
 
@@ -80,9 +81,18 @@ def test_a_prior_of_other_models_is_examined_again(clinic):
     assert not results.lesions(report, "new") + results.lesions(report, "resolved")
 
 
+@pytest.mark.parametrize("content", [b"", b"damaged", msgspec.msgpack.encode({"format": 1})])
+def test_a_prior_whose_findings_cannot_be_read_is_examined_again(clinic, content):
+    clinic.screen(photograph(before := study("20240101")))
+    for file in clinic.node.store.root.rglob("*.photo"):
+        file.write_bytes(content)
+    assert prior_of(clinic.screen(photograph(study("20250310")))) == before.uid
+
+
 def test_a_damaged_prior_does_not_cost_todays_findings(clinic):
     clinic.screen(photograph(study("20240101")))
-    for file in clinic.node.store.root.rglob("*.photo"):
+    store = clinic.node.store.root
+    for file in *store.rglob("*.photo"), *(store / "originals").rglob("*.dcm"):
         file.write_bytes(b"damaged")
     report = clinic.screen(photograph(study("20250310")))
     assert prior_of(report) == "failed"
