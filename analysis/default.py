@@ -11,6 +11,7 @@ from analysis.imaging.relief import RIM, field_relief
 from analysis.lesions.listing import listed
 from analysis.lesions.network import find_lesions
 from analysis.quality.gradability import judge_quality
+from analysis.quality.smears import without_smears
 from analysis.quality.verdicts import ask_quality_network
 from analysis.registration.landmarks import find_landmarks
 
@@ -21,6 +22,7 @@ def examine_default(frame: Frame, pixels: Image, version: str) -> Photo:
     anatomy = find_anatomy(pixels, frame)
     layout, disc = anatomy.layout, anatomy.disc
     quality = judge_quality(ask_quality_network(pixels, frame), frame, layout.field_centre)
+    quality = without_smears(quality, pixels, frame)
     landmarks = find_landmarks(pixels, frame)
     if "not_fundus" in quality.defects:
         return Photo("default", version, frame, pixels, quality, landmarks)

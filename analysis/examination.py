@@ -11,7 +11,7 @@ from analysis.quality.admission import refusal
 from analysis.quality.gradability import refused
 from analysis.registration.landmarks import find_landmarks
 
-_REVISION = 1
+_REVISION = 2
 """Raise this when a change of code alters findings, so that priors are examined again."""
 _MODELS = {"default": default.MODELS, "classic": classic.MODELS}
 

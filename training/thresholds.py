@@ -1,7 +1,7 @@
 """Choose the default method's thresholds on the training split, and print them.
 
-Copy the result into `LEAST_SCORES` (analysis/lesions/listing.py) and `READABLE`
-(analysis/quality/gradability.py).
+Copy the result into `LEAST_SCORES` (analysis/lesions/listing.py), `READABLE`
+(analysis/quality/gradability.py) and `LEAST_TEXTURE` (analysis/quality/smears.py).
 """
 
 import argparse
@@ -21,6 +21,7 @@ from analysis.findings import LESION_KINDS, LesionKind, Photo
 from analysis.imaging.field import find_frame
 from analysis.lesions.listing import HEALTHY_TO_DISEASED
 from analysis.quality.gradability import judge_quality
+from analysis.quality.smears import without_smears
 from analysis.quality.verdicts import ask_quality_network
 from training.healthy import HEALTHY, healthy_samples
 from training.photographs import read_part
@@ -33,10 +34,12 @@ FALSE_PER_PHOTOGRAPH: dict[LesionKind, float] = {
 }
 """What each kind may cost on an eye that is healthy and looks it, averaged over cameras."""
 GOOD_REFUSED = 0.025  # under the aim of 4%, since the network was fitted to most of these
+MACULAE_LOST = 0.01
 _SURE_EXUDATE = 0.8
 """One exudate near the fovea refers a patient. On idrid_grading, fainter ones add only false oedema risk."""
 _MOST_PER_SET = 30
 _SCORES = np.arange(0.4, 1, 0.01)
+_MIXED = "deepdrid", "odir", "idrid_grading"  # as photographs come in a clinic
 _OUTLINED = "idrid_lesions", "eophtha_ma"
 
 
@@ -99,6 +102,18 @@ def readable_threshold(data: Path) -> tuple[float, float]:
     return threshold, float(np.mean([readable(sample) < threshold for sample in samples if is_unreadable(sample)]))
 
 
+def texture_threshold(data: Path) -> tuple[float, int]:
+    """The strictest threshold that costs few photographs a macula that the network sees, and how many were tried."""
+    steps, lost = np.arange(0.05, 0.6, 0.05), []
+    for sample in (each for name in _MIXED for each in spread(read_samples(data / name, "train"), 100)):
+        photo = examine(sample.image())
+        judged = judge_quality(ask_quality_network(photo.pixels, photo.frame), photo.frame, "macula")
+        if photo.gradable and replace(photo, quality=judged).macula_seen:
+            qualities = (without_smears(judged, photo.pixels, photo.frame, least) for least in steps)
+            lost.append([not replace(photo, quality=quality).macula_seen for quality in qualities])
+    return float(steps[np.mean(lost, axis=0) <= MACULAE_LOST].max()), len(lost)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path, help="the folder that holds the sets")
@@ -107,6 +122,7 @@ def main() -> None:
     for kind, strict, lenient in lesion_thresholds(arguments.data, arguments.sets):
         print(f"{kind}: ({strict:.2f}, {lenient:.2f})")
     print("READABLE = {:.2f}, refusing {:.0%} of unreadable photographs".format(*readable_threshold(arguments.data)))
+    print("LEAST_TEXTURE = {:.2f}, from {} photographs".format(*texture_threshold(arguments.data)))
 
 
 if __name__ == "__main__":

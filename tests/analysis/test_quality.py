@@ -4,6 +4,7 @@ import pytest
 import skimage.data
 
 from analysis import examine
+from analysis.registration.warp import values_at
 from training.impostors import draw_external_eye, draw_scan
 
 RETINA = cv2.resize(skimage.data.retina(), (900, 900), interpolation=cv2.INTER_AREA)
@@ -89,11 +90,7 @@ def test_the_surround_does_not_matter(picture):
     [
         pytest.param(RETINA // 20, id="shadow"),
         pytest.param(RETINA * 0.05 + (240, 220, 190), id="glare"),
-        pytest.param(
-            cv2.GaussianBlur(RETINA, (0, 0), 9),
-            id="smear",
-            marks=pytest.mark.xfail(reason="a known failure: the quality network misses local blur", strict=True),
-        ),
+        pytest.param(cv2.GaussianBlur(RETINA, (0, 0), 9), id="smear"),
     ],
 )
 def test_the_visibility_map_leaves_out_what_is_hidden(spoilt):
@@ -101,8 +98,13 @@ def test_the_visibility_map_leaves_out_what_is_hidden(spoilt):
         ..., None
     ]
     photo = examine(as_picture(spoilt * share + RETINA * (1 - share)))
-    hidden, clear = photo.frame.to_working([(620, 620), (330, 300)]).astype(int)
-    visible = photo.visible_mask()
     assert photo.gradable
-    assert not visible[hidden[1], hidden[0]]
-    assert visible[clear[1], clear[0]]
+    assert values_at(photo.quality.visible, photo.frame.to_working([(620, 620), (330, 300)])).tolist() == [False, True]
+
+
+def test_a_smeared_macula_is_not_seen():
+    clear = examine(as_picture(RETINA))
+    patch = cv2.circle(np.zeros((900, 900), np.float32), np.round(clear.fovea).astype(int).tolist(), 200, 1, -1)
+    share = cv2.GaussianBlur(patch, (0, 0), 20)[..., None]
+    smeared = examine(as_picture(cv2.GaussianBlur(RETINA, (0, 0), 9) * share + RETINA * (1 - share)))
+    assert clear.macula_seen and smeared.gradable and smeared.fovea and not smeared.macula_seen
