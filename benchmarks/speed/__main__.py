@@ -8,10 +8,12 @@ from pathlib import Path
 import cv2
 
 from benchmarks.isolation import isolate
-from benchmarks.speed import library, peer, service
+from benchmarks.speed import library, service
+from benchmarks.speed.peer import open_peer
 from benchmarks.speed.table import Bench, print_row
 
 PARTS = {
+    "register": library.registration,
     "stages": library.stages,
     "studies": library.studies,
     "command": library.command,
@@ -19,6 +21,7 @@ PARTS = {
     "receiving": service.receiving,
     "workers": service.workers,
     "memory": service.memory,
+    "extremes": service.extremes,
 }
 
 
@@ -35,11 +38,11 @@ def main() -> None:
     print(
         f"{os.cpu_count()} cores, load average {os.getloadavg()[0]:.1f}\n\n| What | Measured | Ratio |\n|---|---|---|"
     )
-    pair_seconds = peer.registration(options.data / "fire", options.peer)
-    for name in options.parts or PARTS:
-        with tempfile.TemporaryDirectory() as scratch:
-            for row in PARTS[name](Bench(options.data, Path(scratch), pair_seconds)):
-                print_row(*row)
+    with open_peer(options.data / "fire", options.peer) as peer:
+        for name in options.parts or PARTS:
+            with tempfile.TemporaryDirectory() as scratch:
+                for row in PARTS[name](Bench(options.data, Path(scratch), peer)):
+                    print_row(*row)
 
 
 if __name__ == "__main__":

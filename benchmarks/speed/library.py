@@ -8,6 +8,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import contextmanager
+from functools import cache
 from io import BytesIO
 from multiprocessing import get_context
 from pathlib import Path
@@ -17,8 +18,9 @@ from unittest.mock import patch
 
 import cv2
 
-from analysis import dump_photo, examine, method_version
+from analysis import Photo, dump_photo, examine, method_version
 from analysis.evaluation.dataset import read_samples
+from benchmarks.speed.peer import PAIRS
 from benchmarks.speed.processes import peak_megabytes
 from benchmarks.speed.table import Bench, Row
 from benchmarks.speed.visits import MILD_PATIENT, SEVERE_PATIENT, fields_of, resized, write_visit
@@ -27,10 +29,10 @@ from dicom_node.intake.header import read_header
 from dicom_node.intake.pixels import read_dicom_pixels
 from dicom_node.work.examining import read_findings
 from reports.assess import assess
-from reports.documents import documents
+from reports.documents import documents, load_standard
 from reports.product import new_uid
 from reports.revision import Revision
-from reports.study import Patient, Study
+from reports.study import Patient, Source, Study
 from reports.visit import EarlierVisit, Visit, photo_finder
 
 _ROUNDS = 5
@@ -57,6 +59,12 @@ class _Clock(Counter[str]):
         self[stage] += (time.process_time_ns() - start) // 10**6
 
 
+def registration(bench: Bench) -> Iterator[Row]:
+    (ours, our_area), (theirs, their_area) = bench.peer.race()
+    yield f"The peer, one pair (n = {PAIRS})", f"{theirs:.2f} CPU s, AUC {their_area:.3f}", ""
+    yield "`register`, the same pairs", f"{ours:.2f} CPU s, AUC {our_area:.3f}", f"{theirs / ours:.1f} times as fast"
+
+
 def stages(bench: Bench) -> Iterator[Row]:
     crowded = next(sample for sample in read_samples(bench.data / "idrid_lesions") if sample.id == _CROWDED).image()
     cases = [("lesion-crowded", crowded, size) for size in (1, 4, 8, 12, 40)]
@@ -70,31 +78,25 @@ def stages(bench: Bench) -> Iterator[Row]:
 
 
 def studies(bench: Bench) -> Iterator[Row]:
-    for grade, patient, counts in ("mild", MILD_PATIENT, (2, 8, 80)), ("severe", SEVERE_PATIENT, (8,)):
+    for grade, patient, counts in ("mild", MILD_PATIENT, (2, 20, 8, 80)), ("severe", SEVERE_PATIENT, (8,)):
+        seconds: dict[float, float] = {}
         for count in counts:
             fields = fields_of(bench.data, patient, count)
             visits = [write_visit(bench.scratch, fields, patient, year) for year in (2020, 2021)]
             clock, peak = _in_a_fresh_process(_second_visit_in_stages, visits)
-            whole = clock.total() / 1000
+            whole = seconds[count] = clock.total() / 1000
             parts = ", ".join(f"{stage} {total / 1000:.1f}" for stage, total in clock.items())
+            ratio = f"{whole / tenth:.1f} times a tenth as many" if (tenth := seconds.get(count / 10)) else ""
             what = f"A study of {count} with a prior, {grade}"
-            yield what, f"{whole:.1f} CPU s, {peak} MB (s: {parts})", f"{whole / count:.2f} CPU s a photograph"
+            yield what, f"{whole:.1f} CPU s, {peak} MB (s: {parts})", ratio
 
 
 def command(bench: Bench) -> Iterator[Row]:
     for count in 1, 8:
         files = write_visit(bench.scratch, fields_of(bench.data, MILD_PATIENT, count), MILD_PATIENT, 2020)
-        analyze: list[str | Path] = [
-            sys.executable,
-            "-m",
-            "dicom_node",
-            "analyze",
-            *files,
-            "--out",
-            bench.scratch / "out",
-        ]
+        analyze: list[str | Path] = [sys.executable, "-m", "dicom_node", "analyze", *files]
         start = time.monotonic()
-        subprocess.run(analyze, check=True, capture_output=True)
+        subprocess.run([*analyze, "--out", bench.scratch / "out"], check=True, capture_output=True)
         seconds = time.monotonic() - start
         yield f"`retinode analyze`, {count} of 4 MP, with start-up", f"{seconds:.1f} s", bench.in_pairs(seconds)
 
@@ -120,6 +122,7 @@ def _examine_in_stages(file: Path) -> _Clock:
 
 
 def _second_visit_in_stages(visits: Sequence[Sequence[Path]]) -> _Clock:
+    load_standard()
     earlier: list[EarlierVisit] = []
     return [_report(files, earlier) for files in visits][-1]
 
@@ -133,11 +136,14 @@ def _report(files: Sequence[Path], earlier: list[EarlierVisit]) -> _Clock:
         with clock.timing("examining"):
             stored[header.source] = file.with_suffix(".photo")
             stored[header.source].write_bytes(dump_photo(examine(rgb)))
-    photo_of = photo_finder(lambda source: read_findings(stored[source]), earlier)
+
+    def read(source: Source) -> Photo:
+        return read_findings(stored[source])
+
     with clock.timing("comparing"):
-        assessment = assess(Visit(header.study, method_version(), {each: photo_of(each) for each in stored}), earlier)
+        assessment = assess(Visit(header.study, method_version(), {each: read(each) for each in stored}), earlier)
     with clock.timing("documents"):
-        for document in documents(assessment, photo_of, Revision()):
+        for document in documents(assessment, cache(photo_finder(read, earlier)), Revision()):
             document.save_as(BytesIO())
-    earlier.insert(0, EarlierVisit(assessment, photo_of))
+    earlier.insert(0, EarlierVisit(assessment, read))
     return clock

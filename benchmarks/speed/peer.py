@@ -4,41 +4,63 @@ import json
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
+from statistics import fmean
 
 import cv2
 import numpy as np
 
 from analysis import NoMatch, register
-from analysis.arrays import Image, Points
+from analysis.arrays import Floats, Image, Points
 from analysis.evaluation.dataset import read_samples, read_table, spread
 from analysis.evaluation.registration import area_under, control_points
-from benchmarks.speed.table import print_row
 
-_PAIRS = 12
+PAIRS = 12
 
 
-def registration(folder: Path, peer_python: Path) -> float:
-    """Print both rows, and return the peer's mean CPU seconds for a pair."""
-    samples, points = {sample.id: sample for sample in read_samples(folder)}, control_points(folder)
-    results = []
-    command = [peer_python, Path(__file__).with_name("peer_process.py")]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as peer:
-        for pair in spread(read_table(folder / "pairs.csv"), _PAIRS):
-            zoom = 1 / (samples[pair["fixed"]].number("scale") or 1)
-            fixed, moving = (
-                cv2.resize(samples[pair[side]].image(), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
-                for side in ("fixed", "moving")
-            )
-            truth, given = np.hsplit((points[pair["pair"]] + 0.5) * zoom - 0.5, 2)
-            runs = _time_ours(fixed, moving, given), _time_peer(peer, fixed, moving, given)
+class Peer:
+    """Times are in CPU seconds."""
+
+    def __init__(self, folder: Path, process: "subprocess.Popen[str]") -> None:
+        self._process, self._points = process, control_points(folder)
+        self._samples = {sample.id: sample for sample in read_samples(folder)}
+        self._pairs = spread(read_table(folder / "pairs.csv"), PAIRS)
+
+    def race(self) -> Floats:
+        """The mean time and the AUC: ours, and then the peer's."""
+        results = []
+        for pair in self._pairs:
+            fixed, moving, truth, given = self._full_size(pair)
+            runs = _time_ours(fixed, moving, given), _time_peer(self._process, fixed, moving, given)
             results.append([(taken, area_under(np.linalg.norm(at - truth, axis=1).mean())) for taken, at in runs])
-    (ours, our_area), (theirs, their_area) = np.mean(results, axis=0)
-    print_row(f"The peer, one pair (n = {_PAIRS})", f"{theirs:.2f} CPU s, AUC {their_area:.3f}", "")
-    print_row(
-        "`register`, the same pairs", f"{ours:.2f} CPU s, AUC {our_area:.3f}", f"{theirs / ours:.1f} times as fast"
-    )
-    return float(theirs)
+        means: Floats = np.mean(results, axis=0)
+        return means
+
+    def pair_seconds(self) -> float:
+        """Timed anew on three of the pairs, since a shared machine's speed drifts within a run."""
+        pairs = map(self._full_size, self._pairs[::4])
+        return fmean(_time_peer(self._process, fixed, moving, given)[0] for fixed, moving, _, given in pairs)
+
+    def _full_size(self, pair: dict[str, str]) -> tuple[Image, Image, Points, Points]:
+        """The fixed and moving photographs, and the control points in each."""
+        zoom = 1 / (self._samples[pair["fixed"]].number("scale") or 1)
+        fixed, moving = (
+            cv2.resize(self._samples[pair[side]].image(), None, fx=zoom, fy=zoom, interpolation=cv2.INTER_CUBIC)
+            for side in ("fixed", "moving")
+        )
+        truth, given = np.hsplit((self._points[pair["pair"]] + 0.5) * zoom - 0.5, 2)
+        return fixed, moving, truth, given
+
+
+@contextmanager
+def open_peer(folder: Path, python: Path) -> Iterator[Peer]:
+    command = [python, Path(__file__).with_name("peer_process.py")]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        peer = Peer(folder, process)
+        peer.pair_seconds()  # its first pairs are slower
+        yield peer
 
 
 def _time_ours(fixed: Image, moving: Image, points: Points) -> tuple[float, Points]:

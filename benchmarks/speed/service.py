@@ -10,7 +10,7 @@ import numpy as np
 from pydicom import dcmread, uid
 from sqlalchemy import func, select
 
-from benchmarks.speed.processes import cpu_seconds, peak_megabytes, resident_megabytes
+from benchmarks.speed.processes import peak_megabytes, resident_megabytes
 from benchmarks.speed.site import CONSOLE_PORT, NODE, ORTHANC, Site, open_site, send
 from benchmarks.speed.table import Bench, Row
 from benchmarks.speed.visits import MILD_PATIENT, fields_of, resized, write_visit
@@ -21,7 +21,7 @@ from dicom_node.ledger.tables import InstanceRow
 from reports.product import new_uid
 from reports.study import Patient, Study
 
-_ROUNDS = 3
+_ROUNDS = 5
 _PATIENTS = 10
 _STUDIES, _BATCH = 500, 50
 
@@ -33,17 +33,18 @@ def round_trips(bench: Bench) -> Iterator[Row]:
         quiet, waits, costs = pause + 0.5, [], []
         with open_site(bench.scratch, 2, quiet) as site:
             for year in range(2020, 2021 + _ROUNDS):
-                files, used = write_visit(bench.scratch, fields, MILD_PATIENT, year), _cpu_seconds(site)
+                files, used = write_visit(bench.scratch, fields, MILD_PATIENT, year), site.cpu_seconds()
                 for batch in [[file] for file in files] if pause else [files]:
                     time.sleep(pause)
                     send(batch)
                 sent_at = time.time()
                 waits.append(site.await_results() - sent_at - quiet)
-                costs.append(_cpu_seconds(site) - used)
-            wait, cost = median(waits[1:]), median(costs[1:])  # the first only makes a prior
+                costs.append(site.cpu_seconds() - used)
+            wait, (cost, analysis) = median(waits[1:]), np.mean(costs[1:], axis=0)  # the first only makes a prior
             peak = max(map(peak_megabytes, site.started("worker")))
             measured = f"{wait:.1f} s; the node used {cost:.1f} CPU s, and {peak} MB in a worker"
             yield f"8 photographs with a prior, {manner}, to Orthanc", measured, bench.in_pairs(wait)
+            yield f"Its CPU time outside `analysis`, {manner}", f"{cost - analysis:.1f} s", f"{1 - analysis / cost:.0%}"
             if pause:
                 yield from _console(site)
 
@@ -93,8 +94,16 @@ def memory(bench: Bench) -> Iterator[Row]:
     yield f"One worker over {_STUDIES} studies", measured, f"{resident[-1] / resident[0]:.2f} times the first"
 
 
-def _cpu_seconds(site: Site) -> float:
-    return sum(map(cpu_seconds, [site.receiver, *site.started("worker")]))
+def extremes(bench: Bench) -> Iterator[Row]:
+    """One worker's memory with the largest photographs, and with the most."""
+    for count, megapixels in (2, 40), (100, 4):
+        with open_site(bench.scratch, 1) as site:
+            for year in 2020, 2021:
+                fields = fields_of(bench.data, MILD_PATIENT, count)
+                send(write_visit(bench.scratch, fields, MILD_PATIENT, year, megapixels))
+                site.await_results()
+            (worker,) = site.started("worker")
+            yield f"A worker, {count} of {megapixels} MP with a prior", f"{peak_megabytes(worker)} MB at the peak", ""
 
 
 def _console(site: Site) -> Iterator[Row]:

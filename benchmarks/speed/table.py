@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from benchmarks.speed.peer import Peer
+
 Row = tuple[str, str, str]
 """What was timed, the measurement, and its ratio to something timed in the same run."""
 
@@ -11,11 +13,11 @@ Row = tuple[str, str, str]
 class Bench:
     data: Path
     scratch: Path
-    pair_seconds: float
-    """The registration peer's CPU time for one pair."""
+    peer: Peer
 
     def in_pairs(self, seconds: float) -> str:
-        return f"{seconds / self.pair_seconds:.2f} of the peer's pair"
+        pair = self.peer.pair_seconds()
+        return f"{seconds / pair:.2f} of the peer's pair ({pair:.2f} s)"
 
 
 def print_row(what: str, measured: str, ratio: str) -> None:

@@ -9,9 +9,10 @@ import numpy as np
 
 from analysis.arrays import Image
 from analysis.evaluation.dataset import Sample, read_samples
+from analysis.imaging.field import find_frame
 from dicom_node.demo import camera
 from reports.product import new_uid
-from reports.study import Patient, Study
+from reports.study import Eye, Patient, Study
 
 MILD_PATIENT, SEVERE_PATIENT = "3404", "4500"
 
@@ -28,12 +29,26 @@ def resized(rgb: Image, megapixels: float) -> Image:
     return cv2.resize(rgb, None, fx=zoom, fy=zoom, interpolation=cv2.INTER_AREA if zoom < 1 else cv2.INTER_CUBIC)
 
 
-def write_visit(folder: Path, fields: Sequence[Sample], patient_id: str, year: int) -> list[Path]:
-    """Each photograph is cropped a little differently, so that no two are the same pixels."""
+def write_visit(
+    folder: Path, fields: Sequence[Sample], patient_id: str, year: int, megapixels: float = 4
+) -> list[Path]:
+    """The eye has moved a little in each photograph, so that no two are the same pixels."""
     study, files = Study(new_uid(), Patient(patient_id), date=f"{year}0101"), []
+    rng = np.random.default_rng(year)
     for number, sample in enumerate(fields):
-        rgb = sample.image()[3 * (year % 10) :, number // 8 :]
         files.append(folder / f"{study.uid}-{number}.dcm")
-        photograph = camera.ophthalmic_photograph(rgb, study, "L" if sample.row["eye"] == "L" else "R", number + 1)
+        eye: Eye = "L" if sample.row["eye"] == "L" else "R"
+        photograph = camera.ophthalmic_photograph(
+            _moved(resized(sample.image(), megapixels), rng), study, eye, number + 1
+        )
         photograph.save_as(files[-1], enforce_file_format=True)
     return files
+
+
+def _moved(rgb: Image, rng: np.random.Generator) -> Image:
+    """The retina turned and shifted behind the camera's mask, and enlarged enough to fill it."""
+    frame = find_frame(rgb)
+    pose = cv2.getRotationMatrix2D(frame.centre, rng.uniform(-3, 3), 1.08).astype(float)
+    pose[:, 2] += rng.uniform(-0.025, 0.025, 2) * frame.diameter
+    moved = cv2.warpAffine(rgb, pose, (frame.width, frame.height), flags=cv2.INTER_CUBIC)
+    return cv2.copyTo(moved, frame.uncrop(frame.field_mask().view(np.uint8)))
