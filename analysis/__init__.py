@@ -1,7 +1,7 @@
 """Pixels in, typed findings out."""
 
 from analysis.change.comparison import compare
-from analysis.change.spots import distinct_lesions, lesion_views
+from analysis.change.spots import lesion_views
 from analysis.examination import examine, method_version
 from analysis.findings import Photo
 from analysis.registration.mosaic import same_eye
@@ -13,7 +13,6 @@ __all__ = [
     "NoMatch",
     "Photo",
     "compare",
-    "distinct_lesions",
     "dump_photo",
     "examine",
     "lesion_views",

@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Literal, get_args
 
-import cv2
 import numpy as np
 
 from analysis.arrays import Image, Mask
@@ -145,8 +144,3 @@ class Photo:
             if lesion.kind == kind:
                 mask[round(lesion.y), round(lesion.x)] = True
         return mask
-
-    def visible_mask(self) -> Mask:
-        """`quality.visible` at the working size."""
-        shape = WORKING_SIZE, WORKING_SIZE
-        return cv2.resize(self.quality.visible.astype(np.uint8) * 255, shape) >= 128

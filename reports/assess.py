@@ -3,46 +3,29 @@
 import logging
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from analysis import NoMatch, compare, same_eye
-from analysis.change.findings import Comparison
-from analysis.findings import LESION_KINDS, RED_LESIONS, Photo
+from analysis import same_eye
+from analysis.findings import LESION_KINDS, Photo
 from analysis.grading.eye import grade_eye
 from analysis.grading.risks import DEFAULT_THRESHOLDS, Thresholds
+from analysis.registration.mosaic import Mosaic
 from reports.assessment import (
     Alert,
     Assessment,
     EyeAssessment,
     NotCompared,
     Photograph,
-    Prior,
-    Progression,
-    TrendPoint,
 )
+from reports.comparing import compare_with_prior
 from reports.outcome import triaged
-from reports.study import Eye, Source, Study
-from reports.tracking import find_lesions, follow, positioned, with_rates
+from reports.study import EYES, Eye, Source
+from reports.tracking import find_lesions, positioned
 from reports.visit import EarlierVisit, Photos, Visit
 
 log = logging.getLogger(__name__)
 
-_SIDES: tuple[Eye, Eye] = ("R", "L")
 _IDENTITY_ALERTS: dict[NotCompared, Alert] = {"different_eye": "prior_mismatch", "other_eye": "eyes_swapped"}
-
-
-@dataclass(frozen=True)
-class _PriorEye:
-    visit: EarlierVisit
-    eye: EyeAssessment
-    sources: tuple[Source, ...]
-
-    @property
-    def study(self) -> Study:
-        return self.visit.assessment.study
-
-    def photos(self) -> Photos:
-        return {source: self.visit.photo_of(source) for source in self.sources}
 
 
 def assess(
@@ -62,13 +45,15 @@ def assess(
     priors = () if alerts or isinstance(earlier, str) else earlier
     if_none = "identity_doubt" if alerts else earlier if isinstance(earlier, str) else if_none
     unassessed = []
-    for side in *_SIDES, None:
+    for side in *EYES, None:
         own = _allow_peripheral_fields([photograph for photograph in photographs if photograph.eye == side])
         if own or side:
             unassessed.append(EyeAssessment(side, own, if_none))
     with ThreadPoolExecutor(2) as pool:  # the whole study waits on this one job, while other workers may be idle
         eyes = list(pool.map(lambda eye: _assess_eye(visit, eye, priors, thresholds), unassessed))
     alerts += [alert for reason, alert in _IDENTITY_ALERTS.items() if any(eye.comparison == reason for eye in eyes)]
+    if any(eye.is_mixed for eye in eyes):
+        alerts.append("mixed_eyes")
     unfinished = if_none in ("query_failed", "retrieve_failed", "prior_pending")
     return triaged(
         Assessment(
@@ -122,9 +107,11 @@ def _assess_eye(
     photos = {item.source: visit.photos[item.source] for item in eye.photographs if item.gradable}
     if not photos:
         return replace(eye, comparison="ungradable")
-    eye = replace(eye, findings=find_lesions(photos, visit.study.taken_at), taken_at=visit.study.taken_at)
+    mosaic, taken_at = Mosaic(photos.values()), visit.study.taken_at
+    is_mixed = eye.eye is not None and mosaic.has_strangers(photos.values())
+    eye = replace(eye, findings=find_lesions(photos, taken_at, mosaic), taken_at=taken_at, is_mixed=is_mixed)
     try:
-        eye = _compare_with_prior(visit, eye, photos, earlier)
+        eye = compare_with_prior(visit, eye, photos, earlier)
     except Exception:  # a damaged prior must not cost today's findings; the report says that this failed
         log.exception("A comparison failed")
         eye = replace(eye, comparison="failed")
@@ -133,70 +120,3 @@ def _assess_eye(
     grade = grade_eye(list(photos.values()), eye.findings, thresholds)
     searched_for = tuple(kind for kind in LESION_KINDS if kind in looked_for)
     return replace(eye, searched_for=searched_for, grade=grade, machine_grade=grade)
-
-
-def _compare_with_prior(
-    visit: Visit, eye: EyeAssessment, photos: Photos, earlier: Sequence[EarlierVisit]
-) -> EyeAssessment:
-    latest = {side: prior for side in (*_SIDES, None) if (prior := _latest(earlier, side))}
-    prior, reason = latest.get(eye.eye), eye.comparison
-    if prior:
-        try:
-            return _compared(visit, eye, photos, prior)
-        except NoMatch as refusal:
-            reason = refusal.reason if eye.eye else "eye_unknown"
-    # An undetermined eye may be any eye; a known one that matches the other is mislabelled.
-    for side, other in latest.items():
-        if side == eye.eye or not _vessels_match(other.photos(), photos):
-            continue
-        if side and eye.eye:
-            return replace(eye, comparison="other_eye", prior=Prior(other.study, other.sources))
-        try:
-            return _compared(visit, eye, photos, other)
-        except NoMatch as refusal:
-            prior, reason = other, refusal.reason
-    if not prior and latest and (eye.eye is None or None in latest):
-        reason = "eye_unknown"
-    return replace(eye, comparison=reason, prior=Prior(prior.study, prior.sources) if prior else None)
-
-
-def _latest(earlier: Sequence[EarlierVisit], side: Eye | None) -> _PriorEye | None:
-    for visit in earlier:
-        for eye in visit.assessment.eyes:
-            sources = tuple(item.source for item in eye.photographs if item.gradable and not item.eye_contradicted)
-            if eye.eye == side and sources:
-                return _PriorEye(visit, eye, sources)
-    return None
-
-
-def _vessels_match(priors: Photos, currents: Photos) -> bool:
-    return any(same_eye(prior, current) for prior in priors.values() for current in currents.values())
-
-
-def _compared(visit: Visit, eye: EyeAssessment, photos: Photos, prior: _PriorEye) -> EyeAssessment:
-    eye, before = replace(eye, prior=Prior(prior.study, prior.sources)), prior.photos()
-    comparison = compare(list(before.values()), list(photos.values()))
-    trend = prior.eye.trend
-    # Other models count differently, which is no trend, unless a reader stood behind the count.
-    if prior.visit.assessment.version != visit.version and not prior.visit.assessment.signature:
-        gradable = {source: photo for source, photo in before.items() if photo.gradable}
-        red = sum(finding.kind in RED_LESIONS for finding in find_lesions(gradable, None))
-        trend = (TrendPoint(prior.study.taken_at, red),)
-    dates = prior.study.taken_at, visit.study.taken_at
-    followed = follow(comparison, before, photos, prior.eye, eye.findings, dates)
-    progression = Progression(
-        compared_share=round(comparison.compared_share, 3),
-        resolved=tuple(positioned(finding, eye) for finding in followed.resolved),
-        prior_not_assessable=followed.prior_not_assessable,
-        unplaced=_unplaced(comparison, {**before, **photos}),
-        exudate_area=comparison.exudate_area if prior.eye.exudates_stand else None,
-        vertical_cdr=comparison.vertical_cdr,
-    )
-    eye = replace(
-        eye, comparison=progression, findings=followed.present, rejected=followed.rejected, earlier_trend=trend
-    )
-    return with_rates(eye)
-
-
-def _unplaced(comparison: Comparison, photos: Photos) -> tuple[Source, ...]:
-    return tuple(source for source, photo in photos.items() if photo in comparison.unplaced)

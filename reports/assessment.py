@@ -22,7 +22,7 @@ from reports.reading import Reading, Signature, Withdrawal
 from reports.study import Eye, Problem, Source, Study
 from reports.study import Spot as Spot
 
-Alert = Literal["eye_contradicted", "prior_mismatch", "eyes_swapped", "shared_study_uid", "reused_uid"]
+Alert = Literal["eye_contradicted", "prior_mismatch", "eyes_swapped", "mixed_eyes", "shared_study_uid", "reused_uid"]
 """Reasons to doubt whose photographs these are, or of which eye."""
 NotCompared = Literal[
     "ungradable",
@@ -32,6 +32,7 @@ NotCompared = Literal[
     "no_prior_held",
     "no_prior_found",
     "no_prior_given",
+    "issuer_unknown",
     "query_failed",
     "retrieve_failed",
     "prior_pending",
@@ -160,6 +161,8 @@ class EyeAssessment:
     prior: Prior | None = None
     earlier_trend: tuple[TrendPoint, ...] = ()
     taken_at: datetime | None = None
+    is_mixed: bool = False
+    """Whether its photographs' vessels show that they are not all of one eye."""
 
     @property
     def gradable(self) -> bool:

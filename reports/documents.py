@@ -1,8 +1,9 @@
 """The DICOM documents of one revision."""
 
 from collections.abc import Iterator
-from functools import lru_cache
+from concurrent.futures import ThreadPoolExecutor
 
+from highdicom._standard_utils import get_module_attribute_map
 from pydicom import Dataset
 
 from reports.assessment import Assessment
@@ -15,9 +16,12 @@ from reports.pdf.report import pdf_report
 from reports.revision import Revision
 from reports.visit import PhotoOf
 
-__all__ = ["documents", "rejection_note"]
+__all__ = ["documents", "load_standard", "rejection_note"]
 
-_PHOTOS_HELD = 12  # about 15 MB each
+
+def load_standard() -> None:
+    """Read highdicom's tables now. They take half a second, for which the first document would wait."""
+    get_module_attribute_map()
 
 
 def documents(assessment: Assessment, photo_of: PhotoOf, revision: Revision) -> Iterator[Dataset]:
@@ -25,15 +29,16 @@ def documents(assessment: Assessment, photo_of: PhotoOf, revision: Revision) -> 
 
     `photo_of` gives the prior's photographs too, or raises LookupError if they are gone.
     """
-    photo_of = lru_cache(_PHOTOS_HELD)(photo_of)
-    for eye in assessment.eyes:
-        for photograph in eye.photographs:
-            if "not_fundus" not in photograph.defects:
-                yield segmentation(assessment, eye, photograph, photo_of(photograph.source), revision)
-    for eye in assessment.eyes:
-        if eye.photographs:
-            yield overlay(assessment, eye, photo_of, revision)
+    with ThreadPoolExecutor(1) as pool:  # drawing is mostly native code, and the rest mostly Python
+        shown = [eye for eye in assessment.eyes if eye.photographs]
+        overlays = [pool.submit(overlay, assessment, eye, photo_of, revision) for eye in shown]
+        pdf = pool.submit(pdf_report, assessment, photo_of, revision)
+        for eye in shown:
+            for photograph in eye.photographs:
+                if "not_fundus" not in photograph.defects:
+                    yield segmentation(assessment, eye, photograph, photo_of(photograph.source), revision)
+        yield from (each.result() for each in overlays)
     if assessment.photographs:
         yield key_objects(assessment, revision)
-    yield encapsulated_pdf(assessment, pdf_report(assessment, photo_of, revision), revision)
+    yield encapsulated_pdf(assessment, pdf.result(), revision)
     yield structured_report(assessment, revision)

@@ -48,7 +48,7 @@ def _causes(assessment: Assessment) -> Iterator[Cause]:
     difference = assessment.cdr_asymmetry
     if difference and abs(difference) >= assessment.thresholds.cdr_asymmetry:
         larger = assessment.eyes[difference < 0]
-        is_borne_out = not larger.grade or larger.grade.risks.glaucoma >= assessment.thresholds.glaucoma_with_cup
+        is_borne_out = not larger.grade or assessment.thresholds.bears_out_cup(larger.grade.risks)
         is_denied = assessment.reading and assessment.reading.of_eye(larger.eye).glaucoma_suspect is False
         if is_borne_out and not is_denied:
             yield Cause("cdr_asymmetry", larger.eye)

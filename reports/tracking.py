@@ -12,6 +12,7 @@ from analysis import lesion_views
 from analysis.change.findings import Change, Comparison, Place, Turnover
 from analysis.findings import RED_LESIONS, Lesion
 from analysis.lesions.position import position_lesion
+from analysis.registration.mosaic import Mosaic
 from reports.assessment import EyeAssessment, Finding, Spot
 from reports.product import derived_uid
 from reports.visit import Photos
@@ -29,12 +30,12 @@ class Followed:
     prior_not_assessable: tuple[Spot, ...]
 
 
-def find_lesions(photos: Photos, seen_at: datetime | None) -> tuple[Finding, ...]:
+def find_lesions(photos: Photos, seen_at: datetime | None, mosaic: Mosaic | None = None) -> tuple[Finding, ...]:
     """One eye's lesions at one visit, each once and with a new identity."""
     findings, copies = [], defaultdict(list)
     for photo in photos.values():
         copies[photo.landmarks.digest].append(photo)
-    for lesion, places in lesion_views(list(photos.values())) if photos else ():
+    for lesion, places in lesion_views(list(photos.values()), mosaic) if photos else ():
         everywhere = [Place(copy, p.x, p.y) for p in places for copy in copies[p.photo.landmarks.digest]]
         views, distance = tuple(dict.fromkeys(_spots([*places, *everywhere], photos))), lesion.fovea_distance
         uid = derived_uid(lesion.kind, seen_at, views[0])

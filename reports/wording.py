@@ -77,6 +77,7 @@ ALERTS: dict[Alert, str] = {
     "eye_contradicted": "A photograph is labelled as one eye but shows the other.",
     "prior_mismatch": "The vessels do not match this patient's prior photographs.",
     "eyes_swapped": "An eye matches the prior's other eye: left and right are swapped at one of the visits.",
+    "mixed_eyes": "Two photographs of one side do not show the same vessels: one may be another patient's.",
     "shared_study_uid": "Another patient's photographs were received under the same Study Instance UID.",
     "reused_uid": "A photograph's SOP Instance UID was also received with other pixels, eye, study or patient.",
 }
@@ -107,6 +108,7 @@ NOT_COMPARED: dict[NotCompared, str] = {
     "undated": "without a study date no earlier visit can be chosen",
     "no_prior_held": "Retinode holds no earlier gradable photograph of the eye. The PACS was not searched",
     "no_prior_found": "neither Retinode nor the PACS holds an earlier gradable photograph of the eye",
+    "issuer_unknown": "THE PACS LISTS AN EARLIER STUDY with this ID, under an issuer that may not be this site's",
     "query_failed": "THE PACS COULD NOT BE QUERIED, so there may be a prior",
     "retrieve_failed": "the PACS lists an earlier study, but IT COULD NOT BE RETRIEVED",
     "prior_pending": "an earlier study is still being fetched from the PACS",

@@ -97,7 +97,7 @@ def _may_join(spot: Spot, other: Spot) -> bool:
     return len(kinds) == 1 or kinds <= set(RED_LESIONS)
 
 
-def lesion_views(photos: Sequence[Photo]) -> tuple[tuple[Lesion, tuple[Place, ...]], ...]:
+def lesion_views(photos: Sequence[Photo], mosaic: Mosaic | None = None) -> tuple[tuple[Lesion, tuple[Place, ...]], ...]:
     """One eye's lesions at one visit, each once, with its place in its own photograph and then in others.
 
     The others are those in which it was also found, and the best few that cover it.
@@ -106,7 +106,7 @@ def lesion_views(photos: Sequence[Photo]) -> tuple[tuple[Lesion, tuple[Place, ..
     spots = [Spot(photo, lesion, True) for photo in ranked for lesion in photo.lesions]
     if len(ranked) == 1 or not spots:
         return tuple((spot.lesion, (spot.place,)) for spot in spots)
-    mosaic = Mosaic(ranked)
+    mosaic = mosaic or Mosaic(ranked)
     groups = merge_spots(mosaic, spots)
     covers = views_of(mosaic, [group[0] for group in groups], ranked, clear=False, most=2 * MOST_VIEWS)
     lesions = []
@@ -116,8 +116,3 @@ def lesion_views(photos: Sequence[Photo]) -> tuple[tuple[Lesion, tuple[Place, ..
             places.setdefault(place.photo, place)
         lesions.append((group[0].lesion, tuple(places.values())))
     return tuple(lesions)
-
-
-def distinct_lesions(photos: Sequence[Photo]) -> tuple[tuple[Photo, Lesion], ...]:
-    """One eye's lesions at one visit, each once, in the photograph that shows it most surely."""
-    return tuple((places[0].photo, lesion) for lesion, places in lesion_views(photos))

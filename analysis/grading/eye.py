@@ -58,7 +58,7 @@ def grade_eye(
     ratios = [photo.vertical_cdr for photo, _ in graded if photo.vertical_cdr is not None]
     ratio = round(median(ratios), 2) if ratios else None  # as it will be printed
     grade = grade_of(risks, thresholds)
-    is_cupped = (ratio or 0) >= thresholds.vertical_cdr and risks.glaucoma >= thresholds.glaucoma_with_cup
+    is_cupped = (ratio or 0) >= thresholds.vertical_cdr and thresholds.bears_out_cup(risks)
     return EyeGrade(
         risks,
         grade,

@@ -41,6 +41,9 @@ class Thresholds:
     routine_recall_months: int = 12
     early_recall_months: int = 6
 
+    def bears_out_cup(self, risks: Risks) -> bool:
+        return risks.glaucoma >= self.glaucoma_with_cup
+
 
 DEFAULT_THRESHOLDS = Thresholds()
 

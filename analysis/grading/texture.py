@@ -2,7 +2,7 @@
 
 import cv2
 import numpy as np
-from scipy import stats
+from scipy.special import entr
 from skimage.feature import graycomatrix, graycoprops, local_binary_pattern
 from skimage.filters import threshold_multiotsu
 
@@ -57,7 +57,7 @@ def _statistics(values: Floats) -> list[float]:
     mean, spread = values.mean(), values.std()
     standard = (values - mean) / (spread + 1e-6)
     squares = standard * standard
-    entropy = stats.entropy(np.histogram(values, 64)[0])
+    entropy = entr(np.histogram(values, 64)[0] / values.size).sum()
     return [mean, spread, float(np.median(values)), entropy, (squares * standard).mean(), (squares * squares).mean()]
 
 

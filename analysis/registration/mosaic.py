@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from itertools import combinations
 
 import numpy as np
 
@@ -14,12 +15,14 @@ from analysis.registration.fields import Field, sort_into_fields
 from analysis.registration.landmarks import Landmarks
 from analysis.registration.link import Link, Route, find_link
 from analysis.registration.refinement import Relief
+from analysis.registration.refusal import Aim
 from analysis.registration.warp import Warp, cell_centres, values_at
 
 MOST_VIEWS = 3
 """A spot is judged in its best few photographs, so that retakes cost time in proportion to their number."""
 
 _MOST_ERROR = 3.0  # working pixels; beyond it one microaneurysm could be taken for its neighbour
+_GOOD = 0.1  # quality score; a photograph that is barely gradable may match nothing
 _RELIEFS_HELD = 16
 _GRID = cell_centres(24)
 
@@ -85,6 +88,11 @@ class Mosaic:
 
     def placement(self, photo: Photo) -> Placement:
         return self._placements[photo.landmarks.digest]
+
+    def has_strangers(self, photos: Iterable[Photo]) -> bool:
+        """Whether two good photographs aim at the same region and yet are not joined, so are not of one eye."""
+        good = [(self.placement(photo).group, Aim.of(photo)) for photo in photos if photo.quality.score >= _GOOD]
+        return any(ours != theirs and aim.should_match(other) for (ours, aim), (theirs, other) in combinations(good, 2))
 
     def leading(self, photos: Iterable[Photo], most: int = MOST_VIEWS) -> list[Photo]:
         """The first few photographs of each field."""

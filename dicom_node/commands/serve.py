@@ -1,5 +1,6 @@
 """`retinode serve`: the receiver in this process, and the workers and the console in processes of their own."""
 
+import gc
 import logging
 import os
 import signal
@@ -28,8 +29,9 @@ log = logging.getLogger(__name__)
 def serve(node: Node, roles: Collection[str]) -> None:
     settings = node.settings
     configure_logging(json=settings.log_format == "json")
-    for threads in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS":  # inherited by the workers, which are one to a core
-        os.environ.setdefault(threads, "1")
+    # The workers inherit these. They are one to a core, and a second heap for their threads would hold 100 MB.
+    for count in "OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MALLOC_ARENA_MAX":
+        os.environ.setdefault(count, "1")
     signal.signal(signal.SIGTERM, signal.default_int_handler)
     children = []
     with suppress(KeyboardInterrupt), ExitStack() as running:
@@ -45,6 +47,7 @@ def serve(node: Node, roles: Collection[str]) -> None:
                 jobs.release_abandoned(session)
             start_retention(node)
             children += [Child("worker", "dicom_node.work.worker:work", (settings,))] * settings.workers
+        gc.freeze()  # pynetdicom calls for a full collection every so often, during which cameras wait
         supervise(node, children)
     log.info("Stopped")
 

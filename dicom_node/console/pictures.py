@@ -13,7 +13,7 @@ from analysis.findings import Anatomy
 from analysis.imaging.field import WORKING_SIZE, Frame, find_frame
 from analysis.registration.link import Link, find_link
 from analysis.registration.montage import Montage
-from analysis.registration.mosaic import Mosaic
+from analysis.registration.mosaic import Mosaic, best_first
 from analysis.registration.warp import cell_centres
 from dicom_node.intake.pixels import read_dicom_pixels
 from dicom_node.node import Node
@@ -121,7 +121,7 @@ class Pictures:
         montage = Montage(mosaic, [*now.values(), *before.values()], _MOSAIC_SIDE)
 
         def drawn(photos: dict[str, Photo]) -> Picture:
-            return Picture(_jpeg(montage.draw(list(photos.values()))), (-0.5, -0.5, _MOSAIC_SIDE))
+            return Picture(_jpeg(montage.draw(mosaic.leading(best_first(photos.values())))), (-0.5, -0.5, _MOSAIC_SIDE))
 
         return Joined(drawn(now), drawn(before) if before else None, {k: _grid(montage, p) for k, p in now.items()})
 

@@ -20,6 +20,7 @@ from reports.study import Problem
 
 PIL.Image.MAX_IMAGE_PIXELS = None  # we check our own limit before decoding
 _DECODER_TOLERANCE = 4  # grey levels by which two JPEG decoders differ
+_STRIP = 64  # rows
 
 
 class Unusable(Exception):
@@ -92,7 +93,9 @@ def _decode_jpeg(jpeg: JpegImageFile, dataset: Dataset) -> Image:
     unmarked = not {"jfif", "adobe"} & jpeg.info.keys() and [layer[0] for layer in jpeg.layer] != list(b"RGB")
     if unmarked and dataset.PhotometricInterpretation == "RGB" and get_sampling(jpeg) == 0:
         jpeg.draft("YCbCr", jpeg.size)  # that is: convert nothing
-    rgb = np.asarray(jpeg)
+    rgb = np.empty((jpeg.height, jpeg.width, 3), np.uint8)
+    for top in range(0, jpeg.height, _STRIP):  # all at once, Pillow would make two more copies
+        rgb[top : top + _STRIP] = np.asarray(jpeg.crop((0, top, jpeg.width, min(top + _STRIP, jpeg.height))))
     # The decoder fills with mid-grey what is missing from a stream that was cut short and then closed.
     _require((rgb[-4:, -4:] != 128).any() or (rgb[:4, :4] == 128).all(), "unreadable")
     return rgb

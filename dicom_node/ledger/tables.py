@@ -16,7 +16,9 @@ from reports.study import Patient, Problem, Source, Study
 
 JobKind = Literal["examine", "search", "report", "publish", "deliver", "commit", "confirm", "retain"]
 State = Literal["received", "examined", "duplicate", "withdrawn", Problem]
-PriorSearch = Literal["no_prior_held", "prior_pending", "query_failed", "retrieve_failed", "no_prior_found"]
+PriorSearch = Literal[
+    "no_prior_held", "prior_pending", "query_failed", "retrieve_failed", "no_prior_found", "issuer_unknown"
+]
 """How the search of the PACS stands, by what it makes of an eye that has no prior."""
 Destination = Literal["pacs", "hl7", "fhir"]
 

@@ -62,7 +62,7 @@ def _take_step(node: Node, study: StudyRow) -> None:
     failure: PriorSearch = "query_failed"
     try:
         with routes.finding(node.settings) as find:
-            in_pacs = _earlier_in_pacs(node, study, catalogue.studies(find, study.patient_id))
+            in_pacs, is_doubtful = _earlier_in_pacs(node, study, catalogue.studies(find, study.patient_id))
             step = _next_step(node, study, in_pacs)
             listed = catalogue.photographs(find, step.uid) if isinstance(step, Study) else []
         failure = "retrieve_failed"
@@ -79,22 +79,26 @@ def _take_step(node: Node, study: StudyRow) -> None:
             raise
         return None
     if step == "over":
-        return _record(node, study, "no_prior_found", None)
+        return _record(node, study, "issuer_unknown" if is_doubtful else "no_prior_found", None)
     waiting = step == "wait" or _next_step(node, study, in_pacs) == "wait"
     return _record(node, study, "prior_pending", _EXAMINATION_WAIT if waiting else 0)
 
 
-def _earlier_in_pacs(node: Node, study: StudyRow, listed: list[Study]) -> list[Study]:
-    """What an answer leaves out is settled by the objects' own headers, once they are here."""
-    site, earlier = node.settings.dicom.issuer, []
+def _earlier_in_pacs(node: Node, study: StudyRow, listed: list[Study]) -> tuple[list[Study], bool]:
+    """The patient's earlier studies, and whether another would be theirs if its issuer were the site's.
+
+    What an answer leaves out is settled by the objects' own headers, once they are here.
+    """
+    site, earlier, is_doubtful = node.settings.dicom.issuer, [], False
     for other in listed:
         if other.uid == study.uid or (other.taken_at and study.taken_at and other.taken_at >= study.taken_at):
             continue
         if is_same_patient(study.patient, replace(other.patient, issuer=other.patient.issuer or study.issuer), site):
             earlier.append(other)
-        elif other.patient.issuer and not (study.issuer or site):
+        elif not site and is_same_patient(study.patient, other.patient, other.patient.issuer):
             log.warning("The PACS lists this ID under an issuer: is dicom.issuer set?", extra={"study": study.id})
-    return earlier
+            is_doubtful = True
+    return earlier, is_doubtful
 
 
 def _next_step(node: Node, study: StudyRow, in_pacs: list[Study]) -> Study | Literal["wait", "over"]:

@@ -1,5 +1,6 @@
 """One Celery worker, in a process of its own so that a crashing decoder takes nothing else with it."""
 
+import gc
 import logging
 import os
 import tempfile
@@ -21,6 +22,7 @@ from dicom_node.supervision import end_with_supervisor
 from dicom_node.work.broker import celery_app, queue_length, task_name
 from dicom_node.work.running import JOBS, run_job
 from dicom_node.work.sweeper import Sweeper
+from reports.documents import load_standard
 
 log = logging.getLogger(__name__)
 
@@ -57,6 +59,8 @@ def work(settings: Settings) -> None:
 
     for kind in JOBS:
         register(kind)
+    load_standard()
+    gc.freeze()  # or each full collection would walk those tables again
     sweeper.start()
     Thread(target=end_with_supervisor, daemon=True).start()
     Thread(target=_end_if_deaf, args=(app, activity), daemon=True).start()

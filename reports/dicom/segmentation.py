@@ -1,7 +1,7 @@
 """One binary Segmentation for one photograph."""
 
 from collections.abc import Callable, Sequence
-from functools import partial
+from functools import lru_cache, partial
 
 import cv2
 import highdicom as hd
@@ -49,7 +49,10 @@ def segmentation(
         pixel_array=np.array(filled, np.uint8).reshape(1, 1, 1, -1),
         omit_empty_frames=any(filled),
         segmentation_type="BINARY",
-        segment_descriptions=[_describe(assessment, number, name) for number, name in enumerate(masks, 1)],
+        segment_descriptions=[
+            _describe(number, name, assessment.version, bool(assessment.reading))
+            for number, name in enumerate(masks, 1)
+        ],
         sop_instance_uid=product.derived_uid(revision.uid, source.uid),
         instance_number=assessment.sources.index(source) + 1,
         content_label="RETINODE",
@@ -118,7 +121,8 @@ def _source_header(source: Source) -> Dataset:
     return header
 
 
-def _describe(assessment: Assessment, number: int, name: str) -> hd.seg.SegmentDescription:
+@lru_cache
+def _describe(number: int, name: str, version: str, is_read: bool) -> hd.seg.SegmentDescription:
     label, concept, colour = _SEGMENTS[name]
     is_lesion = name in (*LESION_KINDS, "new")
     category = codes.ABNORMAL_STRUCTURE if is_lesion else codes.ANATOMICAL_STRUCTURE
@@ -127,9 +131,9 @@ def _describe(assessment: Assessment, number: int, name: str) -> hd.seg.SegmentD
         segment_label=label,
         segmented_property_category=codes.SPATIAL_CONCEPT if name == "ungradable" else category,
         segmented_property_type=concept,
-        algorithm_type="SEMIAUTOMATIC" if assessment.reading and is_lesion else "AUTOMATIC",
+        algorithm_type="SEMIAUTOMATIC" if is_read and is_lesion else "AUTOMATIC",
         algorithm_identification=hd.AlgorithmIdentificationSequence(
-            product.NAME, codes.ARTIFICIAL_INTELLIGENCE, assessment.version
+            product.NAME, codes.ARTIFICIAL_INTELLIGENCE, version
         ),
         anatomic_regions=[codes.RETINA],
         display_color=hd.color.CIELabColor.from_rgb(*colour),

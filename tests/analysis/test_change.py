@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 import pytest
 
-from analysis import NoMatch, compare, distinct_lesions, examine, lesion_views, same_eye
+from analysis import NoMatch, compare, examine, lesion_views, same_eye
 from analysis.change.classifiers import BOTH, CLASSIFIERS
 from analysis.change.findings import Shift
 from analysis.evaluation.change import measure_repeats
@@ -109,7 +109,7 @@ def test_retakes_and_copies_double_nothing():
     comparison = compare([shot(BEFORE, 1)], currents)
     assert (comparison.count("new"), comparison.count("resolved")) == (3, 2)
     assert sum(len(planted([c], 3 if c.photo is currents[1] else 2)) for c in of_kind(comparison, "persistent")) == 1
-    lesions = distinct_lesions(currents)
+    lesions = [(places[0].photo, lesion) for lesion, places in lesion_views(currents)]
     assert sum(len(planted([lesion], 3 if photo is currents[1] else 2)) for photo, lesion in lesions) == len(AFTER)
 
 

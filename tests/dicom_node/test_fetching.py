@@ -40,6 +40,14 @@ def test_decoys_in_the_answers_are_not_fetched(open_clinic, archive):
     assert len(archive.queries) == 1
 
 
+@pytest.mark.parametrize(("born", "reason"), [(PATIENT.birth_date, "issuer_unknown"), ("19600102", "no_prior_found")])
+def test_a_study_that_only_the_issuer_keeps_out_is_not_called_absent(open_clinic, archive, born, reason):
+    clinic = open_clinic(pacs={"priors": "get"})
+    archive.stored.append(small(study("20240101", replace(PATIENT, issuer="ADDED", birth_date=born))))
+    clinic.screen(photograph(today := study("20250310", replace(PATIENT, issuer=""))))
+    assert (clinic.priors(today), archive.retrieved) == ([reason], [])
+
+
 def test_an_object_whose_header_belies_the_answer_is_dropped(open_clinic, archive):
     clinic, before = open_clinic(pacs={"priors": "get"}), study("20240101")
     stranger = photograph(replace(before, patient=replace(PATIENT, birth_date="19700101")))

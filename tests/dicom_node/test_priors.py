@@ -107,6 +107,13 @@ def test_another_persons_eye_raises_the_identity_alert(clinic):
     assert "Number of new red lesions" not in results.summary(report, "Left")
 
 
+@pytest.mark.parametrize(("second", "alerted"), [(visits.stranger(), True), (visits.pixels(seed=2), False)])
+def test_two_peoples_photographs_in_one_study_raise_the_identity_alert(clinic, second, alerted):
+    today = study("20250310")
+    report = clinic.screen(photograph(today), photograph(today, rgb=second))
+    assert ("CHECK PATIENT AND EYE" in report.SeriesDescription) == alerted
+
+
 def test_lesions_keep_their_identity_over_three_visits(clinic, monkeypatch, examine_once):
     def examine_knowing_the_lesions(rgb, method):  # so that only the comparison and the tracking are on trial
         lesions = tuple(Lesion("microaneurysm", x, y, 0.9, 60.0, ((x, y),)) for x, y in places.tolist())

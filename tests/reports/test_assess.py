@@ -71,7 +71,7 @@ def test_a_refused_comparison_keeps_todays_findings_and_gives_its_reason(disease
     def refuse(*_):
         raise error
 
-    monkeypatch.setattr("reports.assess.compare", refuse)
+    monkeypatch.setattr("reports.comparing.compare", refuse)
     visit = assessed(("L", diseased), earlier=[assessed(("L", diseased), date="2024-01-01")])
     assert (left(visit).comparison, visit.assessment.identity_in_doubt, len(left(visit).findings)) == (reason, doubt, 4)
     assert "Not compared with the visit of 2024-01-01" in text(visit)

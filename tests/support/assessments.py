@@ -114,7 +114,7 @@ def followed(prior, now, *others, new=(), persistent=(), resolved=(), unsettled=
     )
     places = tuple(Place(before, before.lesions[index].x, before.lesions[index].y) for index in unsettled)
     comparison = Comparison(changes, (), places, 0.87, (), Shift(0.1, 0.3, 0.05), Shift(0.4, 0.44, 0.1))
-    with patch("reports.assess.compare", lambda *_: comparison):
+    with patch("reports.comparing.compare", lambda *_: comparison):
         return assessed(*others, ("L", now), earlier=[prior], **options)
 
 
