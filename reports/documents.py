@@ -1,7 +1,9 @@
 """The DICOM documents of one revision."""
 
+import gc
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 from highdicom._standard_utils import get_module_attribute_map
 from pydicom import Dataset
@@ -19,9 +21,13 @@ from reports.visit import PhotoOf
 __all__ = ["documents", "load_standard", "rejection_note"]
 
 
+@cache
 def load_standard() -> None:
-    """Read highdicom's tables now. They take half a second, for which the first document would wait."""
+    """Read highdicom's tables before a document waits for them, and spare the collector their million objects."""
+    gc.disable()
     get_module_attribute_map()
+    gc.freeze()
+    gc.enable()
 
 
 def documents(assessment: Assessment, photo_of: PhotoOf, revision: Revision) -> Iterator[Dataset]:

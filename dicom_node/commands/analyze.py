@@ -24,7 +24,7 @@ from dicom_node.priors import is_same_patient
 from reports import narrative, wording
 from reports.assess import assess
 from reports.assessment import Alert, Assessment, SetAside
-from reports.documents import documents
+from reports.documents import documents, load_standard
 from reports.revision import Revision
 from reports.study import Problem, Source
 from reports.visit import EarlierVisit, PhotoOf, Visit, photo_finder
@@ -107,7 +107,9 @@ def _examine(study: StudyFiles, alerts: list[Alert], method: Method, folder: Pat
     firsts: dict[str, File] = {}
     set_aside = [SetAside(None, "unreadable")] if study.damaged else []
     with ThreadPoolExecutor(_THREADS) as pool:
-        for file, outcome in zip(study.files, pool.map(examine_file, study.files), strict=True):
+        outcomes = pool.map(examine_file, study.files)
+        load_standard()  # meanwhile
+        for file, outcome in zip(study.files, outcomes, strict=True):
             if isinstance(outcome, str):
                 set_aside.append(SetAside(file.source, outcome))
             elif (first := firsts.setdefault(file.source.uid, file)) is file:

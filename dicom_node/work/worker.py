@@ -1,6 +1,5 @@
 """One Celery worker, in a process of its own so that a crashing decoder takes nothing else with it."""
 
-import gc
 import logging
 import os
 import tempfile
@@ -60,7 +59,6 @@ def work(settings: Settings) -> None:
     for kind in JOBS:
         register(kind)
     load_standard()
-    gc.freeze()  # or each full collection would walk those tables again
     sweeper.start()
     Thread(target=end_with_supervisor, daemon=True).start()
     Thread(target=_end_if_deaf, args=(app, activity), daemon=True).start()
