@@ -28,7 +28,7 @@ from dicom_node.demo import camera, retina
 from dicom_node.intake.header import read_header
 from dicom_node.intake.pixels import read_dicom_pixels
 from dicom_node.work.examining import read_findings
-from reports.assess import assess
+from reports.assessing.assess import assess
 from reports.documents import documents, load_standard
 from reports.product import new_uid
 from reports.revision import Revision

@@ -15,9 +15,9 @@ from dicom_node.cli import app
 
 _ENTRANCES = (
     "dicom_node.work.examining.examine",
-    "reports.comparing.compare",
-    "reports.tracking.lesion_views",
-    "reports.assess.Mosaic",
+    "reports.assessing.comparing.compare",
+    "reports.assessing.tracking.lesion_views",
+    "reports.assessing.assess.Mosaic",
 )
 
 

@@ -22,7 +22,7 @@ from dicom_node.intake import pictures
 from dicom_node.intake.pixels import Unusable, same_pixels
 from dicom_node.priors import is_same_patient
 from reports import narrative, wording
-from reports.assess import assess
+from reports.assessing.assess import assess
 from reports.assessment import Alert, Assessment, SetAside
 from reports.documents import documents, load_standard
 from reports.revision import Revision

@@ -37,7 +37,7 @@ def serve(node: Node, roles: Collection[str]) -> None:
     with suppress(KeyboardInterrupt), ExitStack() as running:
         if "console" in roles:
             listener = running.enter_context(_listen(settings.console))
-            children.append(Child("console", "dicom_node.web:serve_console", (settings, listener)))
+            children.append(Child("console", "dicom_node.console.server:serve_console", (settings, listener)))
         if "receiver" in roles:
             sweeper = Sweeper(node, celery_app(node))
             running.callback(start_receiver(node, sweeper.wake).shutdown)

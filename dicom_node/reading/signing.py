@@ -11,7 +11,8 @@ from dicom_node.ledger.console_tables import DraftRow, UserRow
 from dicom_node.ledger.tables import RevisionRow, StudyRow
 from dicom_node.reading import audit
 from dicom_node.work import revisions
-from reports import corrections, wording
+from reports import wording
+from reports.assessing import corrections
 from reports.assessment import Assessment
 from reports.reading import BadReading, EyeReading, Reading, Signature
 

@@ -15,7 +15,7 @@ from dicom_node.ledger.tables import InstanceRow, StudyRow
 from dicom_node.node import Node
 from dicom_node.priors import why_no_search
 from dicom_node.work import revisions
-from reports.assess import assess
+from reports.assessing.assess import assess
 from reports.assessment import Alert, Assessment, SetAside
 from reports.study import Source
 from reports.visit import EarlierVisit, Visit

@@ -15,8 +15,9 @@ from dicom_node.ledger.tables import InstanceRow, RevisionRow, StudyRow
 from dicom_node.node import Node
 from dicom_node.reading import worklist
 from dicom_node.work.examining import photo_of
-from reports import corrections, product, wording
-from reports.assess import assess
+from reports import product, wording
+from reports.assessing import corrections
+from reports.assessing.assess import assess
 from reports.assessment import Assessment, SetAside
 from reports.reading import Withdrawal
 from reports.revision import Revision

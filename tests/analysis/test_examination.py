@@ -103,6 +103,13 @@ def test_a_stored_photograph_comes_back_whole(diseased):
     assert all(np.array_equal(loaded.working_masks[kind], diseased.working_masks[kind]) for kind in MASK_KINDS)
 
 
+def test_loading_copies_no_pixels_and_loses_nothing(diseased):
+    stored = dump_photo(diseased)
+    loaded = load_photo(stored)
+    assert np.shares_memory(loaded.pixels, np.frombuffer(stored, np.uint8))
+    assert dump_photo(loaded) == stored
+
+
 def test_damaged_stored_findings_are_named(healthy):
     with pytest.raises(ValueError, match="damaged"):
         load_photo(dump_photo(healthy)[:-100])

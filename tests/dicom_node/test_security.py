@@ -14,11 +14,11 @@ from pynetdicom.sop_class import Verification
 from sqlalchemy import update
 
 from dicom_node import logs
+from dicom_node.console.health import monitoring_routes
 from dicom_node.ledger.tables import JobRow
 from dicom_node.node import Node
 from dicom_node.settings import ClientTls, ServerTls, Settings
 from dicom_node.tls import client_context, server_context
-from dicom_node.web import monitoring_routes
 from dicom_node.work.broker import celery_app
 from tests.support.visits import PATIENT, small, study
 

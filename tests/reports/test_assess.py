@@ -71,7 +71,7 @@ def test_a_refused_comparison_keeps_todays_findings_and_gives_its_reason(disease
     def refuse(*_):
         raise error
 
-    monkeypatch.setattr("reports.comparing.compare", refuse)
+    monkeypatch.setattr("reports.assessing.comparing.compare", refuse)
     visit = assessed(("L", diseased), earlier=[assessed(("L", diseased), date="2024-01-01")])
     assert (left(visit).comparison, visit.assessment.identity_in_doubt, len(left(visit).findings)) == (reason, doubt, 4)
     assert "Not compared with the visit of 2024-01-01" in text(visit)
@@ -96,7 +96,7 @@ def test_a_lesion_keeps_its_identity_and_the_trend_grows():
 
 
 def test_lesions_that_only_the_comparison_reveals_are_placed_and_counted_at_both_visits(monkeypatch):
-    monkeypatch.setattr("reports.assess.find_lesions", lambda *_: ())
+    monkeypatch.setattr("reports.assessing.assess.find_lesions", lambda *_: ())
     faint = ["microaneurysm"] * 3
     prior = assessed(("L", photo(kinds=faint)), date="2024-01-01")
     eye = left(followed(prior, photo(kinds=faint), new=[0], persistent=[1], resolved=[2]))

@@ -9,8 +9,8 @@ from pydicom import dcmread, uid
 
 from analysis.findings import MASK_KINDS
 from reports import wording
+from reports.assessing.corrections import withdraw
 from reports.assessment import SetAside
-from reports.corrections import withdraw
 from reports.dicom import codes
 from reports.documents import documents, rejection_note
 from reports.pictures.marks import MARKS

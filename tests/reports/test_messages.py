@@ -10,7 +10,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from reports import narrative, wording
-from reports.corrections import withdraw
+from reports.assessing.corrections import withdraw
 from reports.documents import documents
 from reports.messages.fhir import bundle
 from reports.messages.hl7 import oru

@@ -5,8 +5,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from reports import narrative, wording
+from reports.assessing.corrections import apply_reading, sign, withdraw
 from reports.assessment import Assessment, SetAside
-from reports.corrections import apply_reading, sign, withdraw
 from reports.reading import AddedLesion, BadReading, EyeReading, Reading, Signature, Withdrawal
 from reports.revision import Revision
 from reports.study import Source, Spot

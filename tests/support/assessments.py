@@ -15,8 +15,8 @@ from analysis.grading.risks import DEFAULT_THRESHOLDS, Risks
 from analysis.imaging.field import WORKING_SIZE, find_frame
 from analysis.lesions.position import position_lesion
 from analysis.registration.landmarks import find_landmarks
-from reports.assess import assess
-from reports.corrections import apply_reading, sign
+from reports.assessing.assess import assess
+from reports.assessing.corrections import apply_reading, sign
 from reports.product import new_uid
 from reports.reading import Reading, Signature
 from reports.study import Source
@@ -114,7 +114,7 @@ def followed(prior, now, *others, new=(), persistent=(), resolved=(), unsettled=
     )
     places = tuple(Place(before, before.lesions[index].x, before.lesions[index].y) for index in unsettled)
     comparison = Comparison(changes, (), places, 0.87, (), Shift(0.1, 0.3, 0.05), Shift(0.4, 0.44, 0.1))
-    with patch("reports.comparing.compare", lambda *_: comparison):
+    with patch("reports.assessing.comparing.compare", lambda *_: comparison):
         return assessed(*others, ("L", now), earlier=[prior], **options)
 
 

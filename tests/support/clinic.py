@@ -15,7 +15,7 @@ from dicom_node.node import Node
 from dicom_node.settings import Settings
 from dicom_node.work import revisions
 from dicom_node.work.running import run_job
-from reports import corrections
+from reports.assessing import corrections
 from reports.assessment import Assessment
 from reports.reading import Reading, Signature, Withdrawal
 

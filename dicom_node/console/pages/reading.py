@@ -11,7 +11,8 @@ from dicom_node.console.access import Number, Reader
 from dicom_node.console.records import revision_or_404, study_or_404
 from dicom_node.console.rendering import fragment, see_other
 from dicom_node.reading import signing
-from reports import corrections, narrative
+from reports import narrative
+from reports.assessing import corrections
 from reports.reading import BadReading, Reading
 
 router = APIRouter(prefix="/studies/{study_id}")

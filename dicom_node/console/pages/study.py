@@ -19,7 +19,8 @@ from dicom_node.ledger.queries import earlier_visits, same_id_later
 from dicom_node.ledger.tables import RevisionRow, StudyRow
 from dicom_node.priors import is_same_patient
 from dicom_node.reading import audit, signing
-from reports import corrections, wording
+from reports import wording
+from reports.assessing import corrections
 from reports.assessment import Assessment
 from reports.reading import BadReading, Reading
 

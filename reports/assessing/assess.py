@@ -10,6 +10,9 @@ from analysis.findings import LESION_KINDS, Photo
 from analysis.grading.eye import grade_eye
 from analysis.grading.risks import DEFAULT_THRESHOLDS, Thresholds
 from analysis.registration.mosaic import Mosaic
+from reports.assessing.comparing import compare_with_prior
+from reports.assessing.outcome import triaged
+from reports.assessing.tracking import find_lesions, positioned
 from reports.assessment import (
     Alert,
     Assessment,
@@ -17,10 +20,7 @@ from reports.assessment import (
     NotCompared,
     Photograph,
 )
-from reports.comparing import compare_with_prior
-from reports.outcome import triaged
 from reports.study import EYES, Eye, Source
-from reports.tracking import find_lesions, positioned
 from reports.visit import EarlierVisit, Photos, Visit
 
 log = logging.getLogger(__name__)

@@ -6,11 +6,11 @@ from dataclasses import asdict, replace
 from analysis.findings import RED_LESIONS
 from analysis.grading.eye import EyeGrade, evidence_agrees, oedema_risk
 from analysis.grading.risks import Risks
+from reports.assessing.outcome import triaged
+from reports.assessing.tracking import positioned, with_rates
 from reports.assessment import Assessment, Cause, EyeAssessment, Finding, SetAside, Status, least_grade
-from reports.outcome import triaged
 from reports.product import derived_uid
 from reports.reading import AddedLesion, BadReading, EyeReading, Reading, Signature, Withdrawal
-from reports.tracking import positioned, with_rates
 from reports.wording import EYES, one_line
 
 LONGEST_TEXT = 4000  # characters

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from analysis import NoMatch, compare, same_eye
 from analysis.change.findings import Comparison
 from analysis.findings import RED_LESIONS
+from reports.assessing.tracking import find_lesions, follow, positioned, with_rates
 from reports.assessment import (
     EyeAssessment,
     Prior,
@@ -13,7 +14,6 @@ from reports.assessment import (
     TrendPoint,
 )
 from reports.study import EYES, Eye, Source, Study
-from reports.tracking import find_lesions, follow, positioned, with_rates
 from reports.visit import EarlierVisit, Photos, Visit
 
 
