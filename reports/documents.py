@@ -30,21 +30,25 @@ def load_standard() -> None:
     gc.enable()
 
 
-def documents(assessment: Assessment, photo_of: PhotoOf, revision: Revision) -> Iterator[Dataset]:
+def documents(
+    assessment: Assessment, photo_of: PhotoOf, revision: Revision, *, spare_core: bool = False
+) -> Iterator[Dataset]:
     """The Structured Report comes last, so whoever sees it has the rest.
 
-    `photo_of` gives the prior's photographs too, or raises LookupError if they are gone.
+    `photo_of` gives the prior's photographs too, or raises LookupError if they are gone. A `spare_core`
+    draws the pictures while the segmentations are made.
     """
-    with ThreadPoolExecutor(1) as pool:  # drawing is mostly native code, and the rest mostly Python
-        shown = [eye for eye in assessment.eyes if eye.photographs]
-        overlays = [pool.submit(overlay, assessment, eye, photo_of, revision) for eye in shown]
-        pdf = pool.submit(pdf_report, assessment, photo_of, revision)
-        for eye in shown:
+
+    def pictures() -> list[Dataset]:
+        overlays = [overlay(assessment, eye, photo_of, revision) for eye in assessment.eyes if eye.photographs]
+        keys = [key_objects(assessment, revision)] if assessment.photographs else []
+        return [*overlays, *keys, encapsulated_pdf(assessment, pdf_report(assessment, photo_of, revision), revision)]
+
+    with ThreadPoolExecutor(1) as pool:
+        drawn = pool.submit(pictures).result if spare_core else pictures
+        for eye in assessment.eyes:
             for photograph in eye.photographs:
                 if "not_fundus" not in photograph.defects:
                     yield segmentation(assessment, eye, photograph, photo_of(photograph.source), revision)
-        yield from (each.result() for each in overlays)
-    if assessment.photographs:
-        yield key_objects(assessment, revision)
-    yield encapsulated_pdf(assessment, pdf.result(), revision)
+        yield from drawn()
     yield structured_report(assessment, revision)

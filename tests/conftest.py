@@ -99,5 +99,5 @@ def reports_only(monkeypatch):
 
     monkeypatch.setattr(
         "dicom_node.work.publishing.documents",
-        lambda assessment, _, revision: [structured_report(assessment, revision)],
+        lambda assessment, photo_of, revision, spare_core: [structured_report(assessment, revision)],
     )

@@ -64,7 +64,7 @@ def analyze(
             folder = out / f"study-{number}" if len(studies) > 1 else out
             shared = sum(other.header.uid == study.header.uid for other in studies) > 1
             visit = _examine(study, ["shared_study_uid"] if shared else [], method, folder, progress)
-            assessment = assess(visit, earlier or "no_prior_given", thresholds)
+            assessment = assess(visit, earlier or "no_prior_given", thresholds, spare_core=True)
             _write(assessment, photo_finder(visit.photos.__getitem__, earlier), folder)
             assessments.append((assessment, study, folder))
     for assessment, study, folder in assessments:
@@ -122,7 +122,7 @@ def _examine(study: StudyFiles, alerts: list[Alert], method: Method, folder: Pat
 
 
 def _write(assessment: Assessment, photo_of: PhotoOf, folder: Path) -> None:
-    for document in documents(assessment, photo_of, Revision()):
+    for document in documents(assessment, photo_of, Revision(), spare_core=True):
         _save(document, folder, _NAMES[document.Modality].format(document.InstanceNumber))
         if document.Modality == "DOC":
             (folder / "report.pdf").write_bytes(document.EncapsulatedDocument)

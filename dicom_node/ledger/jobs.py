@@ -5,7 +5,7 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
-from sqlalchemy import Select, bindparam, case, func, select, update
+from sqlalchemy import Select, bindparam, case, exists, func, select, update
 from sqlalchemy.orm import Session
 
 from dicom_node.ledger.tables import JobKind, JobRow
@@ -62,6 +62,12 @@ def to_ring() -> Select[JobRow]:
     now = time.time()
     waiting = JobRow.due_at <= now, JobRow.leased_until <= now, JobRow.rung_at <= now - RING_AGAIN_SECONDS
     return select(JobRow).where(*waiting).order_by(_URGENCY, JobRow.due_at)
+
+
+def any_waiting(session: Session) -> bool:
+    """Whether a job lacks a worker. If none does, a core is probably free."""
+    now = time.time()
+    return bool(session.scalar(select(exists().where(JobRow.due_at <= now, JobRow.leased_until <= now))))
 
 
 def next_due_at(session: Session) -> float | None:

@@ -38,7 +38,12 @@ def publish(node: Node, lease: Lease, report_only: bool = False) -> None:
         assessment, revision = Assessment.from_json(row.assessment), revisions.revision_of(row)
         photo = revisions.photo_finder(node, session, study, assessment.version)
         rejected = [document.source for earlier in _taken_back(row) for document in earlier.documents]
-    results = [structured_report(assessment, revision)] if report_only else documents(assessment, photo, revision)
+        spare_core = not jobs.any_waiting(session)
+    results: Iterable[Dataset] = (
+        [structured_report(assessment, revision)]
+        if report_only
+        else documents(assessment, photo, revision, spare_core=spare_core)
+    )
     withdrawal = assessment.withdrawal
     notes = [rejection_note(assessment.study, rejected, withdrawal.reason, revision)] if withdrawal and rejected else []
     stored = _store(node, chain(notes, results))

@@ -35,6 +35,7 @@ def report_study(node: Node, lease: Lease) -> None:
                 return jobs.postpone(writer, lease, not_before)
         set_aside, alerts = _set_aside(study), _alerts(session, study)
         photo = revisions.photo_finder(node, session, study)
+        spare_core = not jobs.any_waiting(session)
         held = (revisions.standing(row) for row in earlier if not row.lacks_pixels)
         priors = [EarlierVisit(assessment, photo) for assessment in held if assessment]
     photos = {
@@ -42,7 +43,8 @@ def report_study(node: Node, lease: Lease) -> None:
     }
     visit = Visit(study.header, method_version(settings.method), photos, set_aside, alerts)
     thresholds = Thresholds(**settings.thresholds.chosen())
-    return _settle(node, lease, assess(visit, why_no_search(study.header) or priors, thresholds, study.prior_search))
+    usable = why_no_search(study.header) or priors
+    return _settle(node, lease, assess(visit, usable, thresholds, study.prior_search, spare_core=spare_core))
 
 
 def give_up_reporting(node: Node, lease: Lease) -> None:

@@ -33,10 +33,13 @@ def assess(
     earlier: Sequence[EarlierVisit] | NotCompared,
     thresholds: Thresholds = DEFAULT_THRESHOLDS,
     if_none: NotCompared = "no_prior_held",
+    *,
+    spare_core: bool = False,
 ) -> Assessment:
     """`earlier` lists the patient's visits from the latest back, or says why none could be looked for.
 
-    `if_none` is the reason given for an eye that has no prior among them.
+    `if_none` is the reason given for an eye that has no prior among them. With a `spare_core` both
+    eyes are assessed at once, which ends sooner but costs more.
     """
     photographs = _describe_photographs(visit.photos)
     alerts = list(visit.alerts)
@@ -49,7 +52,7 @@ def assess(
         own = _allow_peripheral_fields([photograph for photograph in photographs if photograph.eye == side])
         if own or side:
             unassessed.append(EyeAssessment(side, own, if_none))
-    with ThreadPoolExecutor(2) as pool:  # the whole study waits on this one job, while other workers may be idle
+    with ThreadPoolExecutor(2 if spare_core else 1) as pool:
         eyes = list(pool.map(lambda eye: _assess_eye(visit, eye, priors, thresholds), unassessed))
     alerts += [alert for reason, alert in _IDENTITY_ALERTS.items() if any(eye.comparison == reason for eye in eyes)]
     if any(eye.is_mixed for eye in eyes):

@@ -98,10 +98,10 @@ def test_a_withdrawal_rejects_what_was_sent_stops_what_was_not_and_reports_the_r
 def test_a_withdrawal_during_the_analysis_is_not_overtaken_by_it(clinic, monkeypatch):
     assess, today = reporting.assess, study()
 
-    def withdrawn_meanwhile(*arguments):
+    def withdrawn_meanwhile(*arguments, **options):
         monkeypatch.setattr(reporting, "assess", assess)
         clinic.withdraw(today)
-        return assess(*arguments)
+        return assess(*arguments, **options)
 
     monkeypatch.setattr(reporting, "assess", withdrawn_meanwhile)
     clinic.screen(small(today))

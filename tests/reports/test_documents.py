@@ -250,3 +250,12 @@ def test_a_withdrawal_rejects_our_objects_and_leaves_no_finding(files, progressi
     report = dcmread(issued["SR"][0])
     assert (list(issued), report.SeriesDescription) == (["DOC", "SR"], "Retinode rev 2 withdrawn: WITHDRAWN")
     assert (results.values(report, "Outcome"), results.lesions(report)) == (["withdrawn"], [])
+
+
+def test_a_spare_core_changes_no_document(progressing):
+    def made(spare_core):
+        every = documents(progressing.assessment, progressing.photo_of, revision, spare_core=spare_core)
+        return [(each.SOPInstanceUID, each.get("PixelData"), each.get("EncapsulatedDocument")) for each in every]
+
+    revision = Revision()
+    assert made(True) == made(False)
