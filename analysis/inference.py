@@ -59,6 +59,14 @@ def run_maps(name: str, planes: Floats, field: Mask) -> Floats:
     return maps
 
 
+def release_buffers() -> None:
+    """Give back the 200 MB that the models keep between runs. onnxruntime does that only at the end of one."""
+    session, options = _session("graders"), onnxruntime.RunOptions()
+    options.add_run_config_entry("memory.enable_memory_arena_shrinkage", "cpu:0")
+    (port,) = session.get_inputs()
+    session.run(None, {port.name: np.zeros((1, port.shape[-1]), np.float32)}, options)
+
+
 @cache
 def fingerprint(*names: str) -> str:
     """Eight hex digits that change when any of the named models does."""

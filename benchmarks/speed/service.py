@@ -1,6 +1,7 @@
 """The running service, through DICOM and the console."""
 
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
@@ -22,7 +23,7 @@ from reports.product import new_uid
 from reports.study import Patient, Study
 
 _ROUNDS = 5
-_PATIENTS = 10
+_PATIENTS = 12
 _STUDIES, _BATCH = 500, 50
 
 
@@ -63,21 +64,21 @@ def receiving(bench: Bench) -> Iterator[Row]:
 
 
 def workers(bench: Bench) -> Iterator[Row]:
-    """Second visits of two photographs, all waiting at once."""
-    fields, rates = fields_of(bench.data, MILD_PATIENT, 2), []
+    """Second visits of two photographs, all waiting at once. The counts take turns, against drift."""
+    fields, seconds = fields_of(bench.data, MILD_PATIENT, 2), defaultdict(list)
     priors, visits = (
         [file for patient in range(_PATIENTS) for file in write_visit(bench.scratch, fields, f"P{patient}", year)]
         for year in (2020, 2021)
     )
-    for count in 1, 2:
+    for count in 1, 2, 2, 1, 1, 2:
         with open_site(bench.scratch, count) as site:
-            for files in priors, visits:
-                start = time.time()
-                send(files)
-                seconds = site.await_results() - start
-        rates.append(3600 * _PATIENTS / seconds)
-        ratio = f"{rates[-1] / rates[0]:.2f} times one worker's" if count > 1 else ""
-        yield f"Studies of 2 with a prior, workers = {count}", f"{rates[-1]:.0f} an hour", ratio
+            send(priors)
+            site.await_results()
+            start = time.time()
+            send(visits)
+            seconds[count].append(site.await_results() - start)
+    one, two = (3600 * _PATIENTS / np.mean(seconds[count]) for count in (1, 2))
+    yield "Studies of 2 with a prior, one worker; two", f"{one:.0f} an hour; {two:.0f}", f"{two / one:.2f} times"
 
 
 def memory(bench: Bench) -> Iterator[Row]:

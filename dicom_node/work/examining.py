@@ -2,7 +2,7 @@
 
 import logging
 from contextlib import suppress
-from mmap import ACCESS_READ, mmap
+from mmap import ACCESS_READ, MADV_DONTNEED, mmap
 from pathlib import Path
 
 from sqlalchemy import select
@@ -63,7 +63,10 @@ def photo_of(node: Node, key: str, version: str | None = None) -> Photo:
 def read_findings(path: Path) -> Photo:
     """Mapped, so that a study of many photographs holds in memory only the parts that it looks at."""
     with path.open("rb") as file:
-        return load_photo(mmap(file.fileno(), 0, access=ACCESS_READ))
+        mapped = mmap(file.fileno(), 0, access=ACCESS_READ)
+    photo = load_photo(mapped)
+    mapped.madvise(MADV_DONTNEED)  # the kernel maps megabytes around each page that was read
+    return photo
 
 
 def _keep(node: Node, key: str, photo: Photo) -> None:

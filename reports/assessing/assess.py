@@ -9,6 +9,7 @@ from analysis import same_eye
 from analysis.findings import LESION_KINDS, Photo
 from analysis.grading.eye import grade_eye
 from analysis.grading.risks import DEFAULT_THRESHOLDS, Thresholds
+from analysis.inference import release_buffers
 from analysis.registration.mosaic import Mosaic
 from reports.assessing.comparing import compare_with_prior
 from reports.assessing.outcome import triaged
@@ -25,6 +26,7 @@ from reports.visit import EarlierVisit, Photos, Visit
 
 log = logging.getLogger(__name__)
 
+_LARGE_STUDY = 12  # photographs, beyond which memory comes before speed
 _IDENTITY_ALERTS: dict[NotCompared, Alert] = {"different_eye": "prior_mismatch", "other_eye": "eyes_swapped"}
 
 
@@ -41,6 +43,9 @@ def assess(
     `if_none` is the reason given for an eye that has no prior among them. With a `spare_core` both
     eyes are assessed at once, which ends sooner but costs more.
     """
+    if len(visit.photos) > _LARGE_STUDY:
+        spare_core = False
+        release_buffers()
     photographs = _describe_photographs(visit.photos)
     alerts = list(visit.alerts)
     if any(photograph.eye_contradicted for photograph in photographs):
