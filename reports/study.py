@@ -6,7 +6,7 @@ from typing import Literal, TypeVar
 
 Eye = Literal["L", "R"]
 """As in `analysis`, which the receiver need not load."""
-EYES: tuple[Eye, Eye] = "R", "L"
+SIDES: tuple[Eye, Eye] = "R", "L"
 """In the order that reports give them."""
 Problem = Literal[
     "not_a_photograph",

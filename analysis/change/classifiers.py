@@ -46,17 +46,17 @@ class Classifier:
         Each pair is judged both ways round. So swapping the visits swaps the answer exactly, and
         two visits with the same photographs make new and resolved equally likely.
         """
-        logits = np.zeros((len(radii), 4))
+        logits, paired = np.zeros((len(radii), 4)), list(map(_paired, priors, currents))
         for start in range(0, len(radii), _SPOTS_AT_ONCE):
             spots = range(start, min(start + _SPOTS_AT_ONCE, len(radii)))
             sizes = {view: radii[spot] for spot in spots for view in priors[spot] + currents[spot]}
             patches = cut_views(sizes, self.planes, self.patch_size)
-            pairs = [(spot, *pair) for spot in spots for pair in _paired(priors[spot], currents[spot])]
+            pairs = [(spot, *pair) for spot in spots for pair in paired[spot]]
             for first in range(0, len(pairs), _PAIRS_AT_ONCE):
                 owners, *sides = zip(*pairs[first : first + _PAIRS_AT_ONCE], strict=True)
                 before, after = (np.stack([patches[view] for view in side]) for side in sides)
                 np.add.at(logits, list(owners), (self.judge(before, after) + self.judge(after, before)[:, SWAPPED]) / 2)
-        pairings = np.array([max(len(before), len(after)) for before, after in zip(priors, currents, strict=True)])
+        pairings = np.array(list(map(len, paired)))
         probabilities: Floats = softmax(logits / pairings[:, None], axis=1) if len(radii) else logits
         return probabilities
 

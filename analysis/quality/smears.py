@@ -23,7 +23,8 @@ def without_smears(quality: Quality, pixels: Image, frame: Frame, least: float =
     if not quality.gradable or not field.any():
         return quality
     green = cv2.resize(cv2.extractChannel(pixels, 1), field.shape, interpolation=cv2.INTER_AREA)
-    fine, broad = (cv2.GaussianBlur(np.log(green + np.float32(8)), (0, 0), sigma) for sigma in _BAND)
+    light = np.log(green + np.float32(8))
+    fine, broad = (cv2.GaussianBlur(light, (0, 0), sigma) for sigma in _BAND)
     power, weight = (
         cv2.GaussianBlur(cv2.resize(layer, shape, interpolation=cv2.INTER_AREA), (0, 0), _REACH * shape[0])
         for layer in ((fine - broad) ** 2 * field, field.astype(np.float32))

@@ -21,7 +21,7 @@ from reports.assessment import (
     NotCompared,
     Photograph,
 )
-from reports.study import EYES, Eye, Source
+from reports.study import SIDES, Eye, Source
 from reports.visit import EarlierVisit, Photos, Visit
 
 log = logging.getLogger(__name__)
@@ -53,7 +53,7 @@ def assess(
     priors = () if alerts or isinstance(earlier, str) else earlier
     if_none = "identity_doubt" if alerts else earlier if isinstance(earlier, str) else if_none
     unassessed = []
-    for side in *EYES, None:
+    for side in *SIDES, None:
         own = _allow_peripheral_fields([photograph for photograph in photographs if photograph.eye == side])
         if own or side:
             unassessed.append(EyeAssessment(side, own, if_none))

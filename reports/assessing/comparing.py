@@ -13,7 +13,7 @@ from reports.assessment import (
     Progression,
     TrendPoint,
 )
-from reports.study import EYES, Eye, Source, Study
+from reports.study import SIDES, Eye, Source, Study
 from reports.visit import EarlierVisit, Photos, Visit
 
 
@@ -34,7 +34,7 @@ class _PriorEye:
 def compare_with_prior(
     visit: Visit, eye: EyeAssessment, photos: Photos, earlier: Sequence[EarlierVisit]
 ) -> EyeAssessment:
-    latest = {side: prior for side in (*EYES, None) if (prior := _latest(earlier, side))}
+    latest = {side: prior for side in (*SIDES, None) if (prior := _latest(earlier, side))}
     prior, reason = latest.get(eye.eye), eye.comparison
     if prior:
         try:
