@@ -1,23 +1,8 @@
-"""Pixels in, typed findings out."""
+"""Pixels in, typed findings out.
 
-from analysis.change.comparison import compare
-from analysis.change.spots import lesion_views
-from analysis.examination import examine, method_version
-from analysis.findings import Photo
-from analysis.registration.mosaic import same_eye
-from analysis.registration.refusal import NoMatch
-from analysis.registration.transform import register
-from analysis.storage import dump_photo, load_photo
+`__init__.pyi` lists the exports. Each is imported on first use, so the receiver loads no model or plot.
+"""
 
-__all__ = [
-    "NoMatch",
-    "Photo",
-    "compare",
-    "dump_photo",
-    "examine",
-    "lesion_views",
-    "load_photo",
-    "method_version",
-    "register",
-    "same_eye",
-]
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

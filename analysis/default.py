@@ -7,13 +7,13 @@ from analysis.findings import Photo
 from analysis.grading.graders import gather_evidence, weigh_evidence
 from analysis.grading.signs import find_signs
 from analysis.imaging.field import Frame
+from analysis.imaging.landmarks import find_landmarks
 from analysis.imaging.relief import RIM, field_relief
 from analysis.lesions.listing import listed
 from analysis.lesions.network import find_lesions
 from analysis.quality.gradability import judge_quality
 from analysis.quality.smears import without_smears
 from analysis.quality.verdicts import ask_quality_network
-from analysis.registration.landmarks import find_landmarks
 
 MODELS = "quality", "layout", "vessels", "disc", "lesions", "signs", "graders"
 

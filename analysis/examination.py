@@ -2,18 +2,19 @@
 
 from typing import get_args
 
-from analysis import classic, default
+from analysis import default
 from analysis.arrays import Image
+from analysis.classic import chain as classic
 from analysis.findings import Method, Photo
 from analysis.imaging.field import find_frame
+from analysis.imaging.landmarks import find_landmarks
 from analysis.inference import fingerprint
 from analysis.quality.admission import refusal
 from analysis.quality.gradability import refused
-from analysis.registration.landmarks import find_landmarks
 
 _REVISION = 2
 """Raise this when a change of code alters findings, so that priors are examined again."""
-_MODELS = {"default": default.MODELS, "classic": classic.MODELS}
+_MODELS = {"default": (*default.MODELS, "change"), "classic": (*classic.MODELS, "change_classic")}
 
 
 def method_version(method: Method = "default") -> str:

@@ -7,22 +7,22 @@ from typing import Literal, get_args
 import numpy as np
 
 from analysis.arrays import Image, Mask
-from analysis.grading.risks import Grade, Risks, grade_of
 from analysis.imaging.field import WORKING_SIZE, Frame
-from analysis.registration.landmarks import Landmarks
+from analysis.imaging.landmarks import Landmarks
+from analysis.risks import Grade, Risks, grade_of
 
 Method = Literal["default", "classic"]
 Eye = Literal["L", "R"]
 FieldCentre = Literal["macula", "disc", "other"]
 LesionKind = Literal["microaneurysm", "haemorrhage", "hard_exudate", "cotton_wool_spot"]
-Anatomy = Literal["vessels", "disc", "cup"]
-MaskKind = Anatomy | LesionKind
+Structure = Literal["vessels", "disc", "cup"]
+MaskKind = Structure | LesionKind
 Quadrant = Literal["superior_temporal", "superior_nasal", "inferior_temporal", "inferior_nasal"]
 Defect = Literal["not_fundus", "swapped_colours", "too_small", "blur", "dark", "glare", "off_centre"]
 
 LESION_KINDS: tuple[LesionKind, ...] = get_args(LesionKind)
 RED_LESIONS: tuple[LesionKind, ...] = ("microaneurysm", "haemorrhage")
-MASK_KINDS: tuple[MaskKind, ...] = (*get_args(Anatomy), *LESION_KINDS)
+MASK_KINDS: tuple[MaskKind, ...] = (*get_args(Structure), *LESION_KINDS)
 
 _MACULA_RADIUS = 0.13  # field diameters: about one disc diameter at 45 degrees
 _MACULA_SHARE = 0.75

@@ -3,18 +3,18 @@
 import hashlib
 import os
 from functools import cache
-from importlib.resources import files
 
 import cv2
 import numpy as np
 
 from analysis.arrays import Array, Floats, Mask
+from analysis.manifest import MANIFEST, MODELS
 
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"  # read at import
 
 import onnxruntime  # noqa: E402
 
-_COARSEST_STRIDE = 16
+_COARSEST_STRIDE = 32
 
 # The models run in turn, so they share one arena. With one each, and planned buffers, they take twice the memory.
 onnxruntime.create_and_register_allocator(
@@ -26,7 +26,7 @@ onnxruntime.create_and_register_allocator(
 
 
 def _weights(name: str) -> bytes:
-    return (files("analysis") / "models" / f"{name}.onnx").read_bytes()
+    return (MODELS / f"{name}.onnx").read_bytes()
 
 
 @cache
@@ -50,7 +50,7 @@ def run_model(name: str, *inputs: Array) -> list[Array]:
 def run_maps(name: str, planes: Floats, field: Mask) -> Floats:
     """A segmenting network's probability maps for C×H×W planes; zero outside the field, which is skipped."""
     _, top, _, height = cv2.boundingRect(field.view(np.uint8))
-    rows = slice(top - top % _COARSEST_STRIDE, top + height + -(top + height) % _COARSEST_STRIDE + _COARSEST_STRIDE)
+    rows = slice(top - top % _COARSEST_STRIDE, top + height + -(top + height) % _COARSEST_STRIDE)
     (logits,) = run_model(name, np.ascontiguousarray(planes[None, :, rows]))
     maps = np.zeros((logits.shape[1], *field.shape), np.float32)
     squashed = np.tanh(logits[0] / 2, out=logits[0])  # the logistic function this way is several times quicker
@@ -69,5 +69,5 @@ def release_buffers() -> None:
 
 @cache
 def fingerprint(*names: str) -> str:
-    """Eight hex digits that change when any of the named models does."""
-    return hashlib.sha256(b"".join(map(_weights, names))).hexdigest()[:8]
+    """Eight hex digits that change when any of the named models does, or any threshold."""
+    return hashlib.sha256(b"".join(map(_weights, names)) + MANIFEST.read_bytes()).hexdigest()[:8]

@@ -1,18 +1,22 @@
 """An examined photograph as bytes, so that it is examined only once."""
 
 from collections.abc import Iterator, Mapping
+from compression import zstd
 from dataclasses import replace
 from mmap import mmap
 from typing import Any
 
 import msgspec
 import numpy as np
-import zstandard
 
 from analysis.arrays import Array, Image
 from analysis.findings import MaskKind, Photo
 
 _FORMAT = 2
+_COMPRESSION: dict[int, int] = {
+    zstd.CompressionParameter.compression_level: 1,
+    zstd.CompressionParameter.checksum_flag: 1,
+}
 
 
 class _Header(msgspec.Struct):
@@ -26,12 +30,12 @@ class _Packed(msgspec.Struct, array_like=True):
     data: memoryview
 
     @classmethod
-    def of(cls, array: Array, compress: bool) -> "_Packed":
+    def of(cls, array: Array, compress: bool) -> _Packed:
         data = array.tobytes()
         return cls(array.dtype.str, array.shape, compress, memoryview(_compressed(data) if compress else data))
 
     def unpack(self) -> Array:
-        data = zstandard.decompress(self.data) if self.is_compressed else self.data
+        data = zstd.decompress(self.data) if self.is_compressed else self.data
         return np.frombuffer(data, self.dtype).reshape(self.shape)
 
 
@@ -77,13 +81,13 @@ def load_photo(data: bytes | mmap) -> Photo:
         if (found := msgspec.msgpack.decode(data, type=_Header).format) != _FORMAT:
             raise ValueError(f"stored findings are in format {found}; this version reads {_FORMAT}")
         stored = msgspec.msgpack.decode(data, type=_Stored, dec_hook=_unpack)
-    except (msgspec.DecodeError, zstandard.ZstdError) as error:
+    except (msgspec.DecodeError, zstd.ZstdError) as error:
         raise ValueError(f"stored findings are damaged: {error}") from error
     return replace(stored.photo, pixels=stored.pixels.unpack(), working_masks=_PackedMasks(stored.masks))
 
 
 def _compressed(data: bytes) -> bytes:
-    return zstandard.ZstdCompressor(1, write_checksum=True).compress(data)
+    return zstd.compress(data, options=_COMPRESSION)
 
 
 def _pack(value: Any) -> Any:

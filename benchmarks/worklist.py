@@ -15,16 +15,17 @@ from statistics import median
 from fastapi.testclient import TestClient
 from sqlalchemy import insert
 
-from analysis.grading.triage import TABLE
+from assessment.study import Patient, Study
+from assessment.triage import TABLE
 from dicom_node.console import accounts, logins
 from dicom_node.console.access import SESSION_COOKIE
 from dicom_node.console.app import create_app
+from dicom_node.ledger import word_index
 from dicom_node.ledger.console_tables import SearchTermRow, WorklistRow
 from dicom_node.ledger.tables import StudyRow
 from dicom_node.node import Node
-from dicom_node.reading import listing, search
+from dicom_node.reading import listing
 from dicom_node.settings import Settings
-from reports.study import Patient, Study
 
 SIZES = 1_000, 100_000
 ROUNDS = 15
@@ -54,7 +55,7 @@ def fill(node: Node, count: int) -> None:
             | {"unread": unread, "signed": not unread, "failed": False, "check_identity": False}
             | {"undelivered": undelivered, "troubled": undelivered, "held": rng.random() < 0.05}
         )
-        terms += [{"study_id": number, "term": term} for term in search.terms_of(patient, header.accession_number)]
+        terms += [{"study_id": number, "term": term} for term in word_index.terms_of(patient, header.accession_number)]
     with node.ledger.writing() as session:
         for table, rows in (StudyRow, studies), (WorklistRow, entries), (SearchTermRow, terms):
             session.connection().execute(insert(table), rows)

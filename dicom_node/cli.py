@@ -37,7 +37,7 @@ app.add_typer(user.app, name="user")
 
 def _show_version(wanted: bool) -> None:
     if wanted:
-        from reports.product import NAME, VERSION
+        from reports import NAME, VERSION
 
         typer.echo(f"{NAME} {VERSION}")
         raise typer.Exit
@@ -71,7 +71,7 @@ def analyze(
     config: Annotated[Path | None, typer.Option(help="A configuration file, for the site's thresholds.")] = None,
 ) -> None:
     """Analyse files, with no service. Exits with 1 if a photograph could not be read."""
-    from analysis.grading.risks import Thresholds
+    from assessment import Thresholds
     from dicom_node.commands.analyze import analyze
     from dicom_node.logs import configure_logging
     from dicom_node.settings import load_settings
@@ -158,7 +158,7 @@ def evaluate(
     from rich.progress import track
 
     from analysis import findings
-    from analysis.evaluation.run import evaluate
+    from evaluation import evaluate
 
     methods = [name for name in get_args(findings.Method) if not method or name in method]
     with terminal():

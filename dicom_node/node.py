@@ -21,7 +21,7 @@ class Node:
     ledger: Ledger
 
     @classmethod
-    def open(cls, settings: Settings) -> "Node":
+    def open(cls, settings: Settings) -> Node:
         return cls(settings, Store(settings.data_dir), Ledger(settings))
 
     def prepare(self) -> None:

@@ -27,6 +27,7 @@ from pydantic_settings import (
     SettingsError,
 )
 
+from analysis import MODELS_VARIABLE
 from dicom_node.errors import UserError
 
 DEFAULT_FILE = Path("retinode.toml")
@@ -169,7 +170,7 @@ class Storage(_Section):
 
 
 class SiteThresholds(_Section):
-    """Where the site departs from `analysis.grading.risks.Thresholds`, which the receiver need not load."""
+    """Where the site departs from `assessment.Thresholds`, which the receiver need not load."""
 
     any_dr: Share | None = None
     referable_dr: Share | None = None
@@ -240,7 +241,7 @@ def load_settings(file: Path | None) -> Settings:
     except (OSError, ValueError) as error:
         raise UserError(f"cannot read {file} as UTF-8 TOML: {error}") from error
     # pydantic-settings passes over unknown variables, and takes keys such as _env_file as orders.
-    variables = [name for name in os.environ if name.upper().startswith(_PREFIX)]
+    variables = [name for name in os.environ if name.upper().startswith(_PREFIX) and name != MODELS_VARIABLE]
     unknown = [name for name in variables if name[len(_PREFIX) :].lower().split("__")[0] not in Settings.model_fields]
     if unknown := unknown + [key for key in values if key not in Settings.model_fields]:
         raise UserError(f"unknown setting: {', '.join(unknown)}")

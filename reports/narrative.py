@@ -2,15 +2,24 @@
 
 from collections import defaultdict
 
-from analysis.change.findings import Shift
-from analysis.findings import LESION_KINDS
-from analysis.grading.eye import EyeGrade
-from analysis.grading.triage import TABLE, Reason, triage
+from analysis import LESION_KINDS, Shift
+from assessment import (
+    EYES,
+    TABLE,
+    Assessment,
+    Cupping,
+    EyeAssessment,
+    EyeGrade,
+    PhotographSummary,
+    Reason,
+    SetAside,
+    Source,
+    least_grade,
+    outcome_of,
+)
 from reports import wording
-from reports.assessment import Assessment, Cupping, EyeAssessment, Photograph, SetAside, least_grade
 from reports.revision import Revision
-from reports.study import Source
-from reports.wording import EYES, LESIONS, counted, day
+from reports.wording import LESIONS, counted, day
 
 _SUSPICIONS: tuple[Reason, ...] = ("glaucoma_suspect", "amd_suspect", "other_abnormality")
 _NEVER_ASSESSED = "Retinal thickening, eye pressure, visual fields, and the retina outside the photographs."
@@ -209,7 +218,7 @@ def name_of(assessment: Assessment, source: Source) -> str:
     return f"{ours} ({shown or source.uid})"
 
 
-def caption(assessment: Assessment, photograph: Photograph) -> str:
+def caption(assessment: Assessment, photograph: PhotographSummary) -> str:
     parts = [f"Image {assessment.sources.index(photograph.source) + 1}"]
     if not photograph.gradable:
         parts.append("UNGRADABLE")
@@ -218,7 +227,7 @@ def caption(assessment: Assessment, photograph: Photograph) -> str:
     return ", ".join(parts)
 
 
-def describe_photograph(assessment: Assessment, photograph: Photograph) -> str:
+def describe_photograph(assessment: Assessment, photograph: PhotographSummary) -> str:
     parts = [EYES[photograph.eye].lower()]
     if photograph.eye_contradicted:
         parts[0] = f"labelled {parts[0]} but shows the other"
@@ -286,7 +295,7 @@ def _by_eye(lines: dict[str, str]) -> list[str]:
 
 def _verdict(assessment: Assessment) -> str:
     reading, listed = assessment.reading, reasons(assessment)
-    if reading and reading.outcome and reading.outcome != triage([cause.reason for cause in assessment.causes]):
+    if reading and reading.outcome and reading.outcome != outcome_of([cause.reason for cause in assessment.causes]):
         listed.insert(0, "The reader chose this outcome.")
     listed = listed or ["No referable disease detected in what was assessed."]
     return " ".join([f"{wording.OUTCOMES[assessment.outcome]}.", *listed])

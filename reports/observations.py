@@ -6,11 +6,9 @@ from typing import Literal, get_args
 
 from pydicom.sr.coding import Code
 
-from analysis.findings import LESION_KINDS
-from analysis.grading.eye import EyeGrade
-from reports import narrative, wording
-from reports.assessment import Assessment, EyeAssessment, Progression, Status
-from reports.dicom import codes
+from analysis import LESION_KINDS
+from assessment import Assessment, EyeAssessment, EyeGrade, Progression, Status
+from reports import codes, narrative, wording
 
 Flag = Literal["AA", "A", "N"]
 """Critical, abnormal and normal, in HL7 and FHIR alike."""

@@ -4,9 +4,7 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from reports import product
-from reports.assessment import Assessment
-from reports.study import Source
+from assessment import Assessment, Source, new_uid
 
 ReportStatus = Literal["preliminary", "final", "corrected", "withdrawn"]
 
@@ -18,7 +16,7 @@ class Revision:
     """The previous revision's report."""
     signed_before: int | None = None
     """The number of the latest signed revision, unless that was withdrawn."""
-    uid: str = field(default_factory=product.new_uid)
+    uid: str = field(default_factory=new_uid)
     """The root of its objects' UIDs."""
     issued_at: datetime = field(default_factory=lambda: datetime.now().astimezone())
 

@@ -1,20 +1,25 @@
 """The terms that a clinician reads. None may read as "normal" or as a diagnosis."""
 
-import re
 from datetime import datetime
 
-from analysis.findings import Defect, LesionKind
-from analysis.grading.eye import OedemaRisk
-from analysis.grading.risks import Grade
-from analysis.grading.triage import TABLE, Reason, Triage
-from reports.assessment import Alert, Assessment, NotCompared
+from analysis import Defect, Grade, LesionKind
+from assessment import (
+    EYES as EYES,
+    TABLE,
+    Alert,
+    Assessment,
+    NotCompared,
+    OedemaRisk,
+    Problem,
+    Reason,
+    Triage,
+    one_line as one_line,
+)
 from reports.revision import ReportStatus
-from reports.study import Eye, Problem
 
 TITLE = "Retinal screening report"
 DISCLAIMER = "Decision support, not a cleared medical device."
 
-EYES: dict[Eye | None, str] = {"R": "Right eye", "L": "Left eye", None: "Undetermined eye"}
 LESIONS: dict[LesionKind, str] = {
     "microaneurysm": "microaneurysm",
     "haemorrhage": "haemorrhage",
@@ -142,11 +147,6 @@ def _qualifiers(assessment: Assessment) -> list[str]:
     elif not all(eye.grade for eye in assessment.eyes[:2]):
         qualifiers.append("one-eye study")
     return qualifiers
-
-
-def one_line(text: str) -> str:
-    """Without the control characters that DICOM and HL7 would take for structure."""
-    return " ".join(re.sub(r"[\x00-\x1f\x7f-\x9f\ud800-\udfff]", " ", text).split())
 
 
 def clipped(text: str, length: int) -> str:

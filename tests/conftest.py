@@ -101,3 +101,21 @@ def reports_only(monkeypatch):
         "dicom_node.work.publishing.documents",
         lambda assessment, photo_of, revision, spare_core: [structured_report(assessment, revision)],
     )
+
+
+@pytest.fixture(scope="session")
+def diseased():
+    from analysis import LESION_KINDS
+    from tests.support.assessments import photo
+
+    return photo("L", LESION_KINDS, grade=2)
+
+
+@pytest.fixture(scope="session")
+def progressing(diseased):
+    """A left eye with every kind of finding and change, beside an ungradable right eye."""
+    from tests.support.assessments import assessed, followed, photo, ungradable
+
+    prior = assessed(("L", photo("L", ["haemorrhage"] * 6, grade=2)), date="2023-03-10")
+    right = "R", ungradable(photo("R"))
+    return followed(prior, diseased, right, new=[0], persistent=[1], resolved=[4], unsettled=[5])

@@ -73,11 +73,11 @@ def recolour(patch: Patch, rng: np.random.Generator) -> None:
     patch.pixels = patch.background + detail
 
 
-def record(pixels: Floats, rng: np.random.Generator, coarsest: float) -> Image:
-    """Another camera's focus, sensor and compression. `coarsest` is the least resolution, as a ratio."""
+def record(pixels: Floats, rng: np.random.Generator, coarsest: float, softest: float = 1.4) -> Image:
+    """Another camera's focus, sensor and compression. `coarsest` is a ratio of sizes, `softest` in pixels."""
     size = pixels.shape[1::-1]
     if (draw := rng.random()) < 0.15:
-        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, 1.4))
+        pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.5, softest))
     elif draw < 0.35:
         amount = rng.uniform(0.3, 1.5)
         pixels = cv2.addWeighted(pixels, 1 + amount, cv2.GaussianBlur(pixels, (0, 0), rng.uniform(1, 2)), -amount, 0)
@@ -94,7 +94,7 @@ def record(pixels: Floats, rng: np.random.Generator, coarsest: float) -> Image:
 def add_dust(patch: Patch, rng: np.random.Generator) -> None:
     """A speck on the sensor or the lens. It dims every colour alike, where blood spares the red."""
     size = len(patch.field)
-    (x, y), radius = rng.uniform(0.1, 0.9, 2) * size, log_uniform(rng, 1.2, 6)
+    (x, y), radius = rng.uniform(0.1, 0.9, 2) * size, log_uniform(rng, 1.2, 16)
     rows, columns = np.ogrid[:size, :size]
     distance = np.hypot((columns - x) * log_uniform(rng, 0.8, 1.25), rows - y) / radius
     shade = log_uniform(rng, 0.05, 0.35) * np.exp(-(distance ** rng.uniform(2, 4)))

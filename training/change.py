@@ -1,6 +1,6 @@
 """Train the change network on pairs of patches: real repeats, with real lesions set in or painted out."""
 
-from pathlib import Path
+from collections.abc import Sequence
 
 import cv2
 import numpy as np
@@ -8,14 +8,15 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from analysis.arrays import Floats, Image
+from analysis.arrays import Array, Floats, Image
 from analysis.change.classifiers import BOTH, FIRST_ONLY, NEITHER, NETWORK_PATCH, SWAPPED, network_input
 from training.cameras import Patch, log_uniform, recolour, record
 from training.change_patches import STOCK_PATCH, cut_stock
+from training.course import Course
 from training.edits import PLAINLY_DEEP, depth, paint_if_plain, paint_out, posed, set_lesion
-from training.loop import Lesson, as_batch, parse_arguments, train
+from training.lesson import Lesson
+from training.loop import teach
 from training.networks import Residual, convolution
-from training.repeats import OUTLINED_SETS, REPEATED_SETS
 
 _BATCH = 64
 _CORE = 32
@@ -65,18 +66,19 @@ class ChangeNetwork(nn.Module):
 
 
 class ChangeLesson(Lesson):
+    name, uses, steps = "change", ("grafts", "repeats"), 3000
     input_shape = 6, NETWORK_PATCH, NETWORK_PATCH
+    new_network = ChangeNetwork
 
-    def __init__(self, stock: dict[str, Floats]) -> None:
-        super().__init__()
-        self.network = ChangeNetwork()
-        self.stock = stock
-        self.sets = [name for name in _SET_SHARES if f"bare/{name}" in stock]
+    def __init__(self, network: nn.Module, course: Course) -> None:
+        super().__init__(network, course)
+        self.stock = stock = course.cached("stock", lambda: cut_stock(course, np.random.default_rng(course.seed)))
+        self.sets = [name for name in course.sets if f"bare/{name}" in stock]
         recipes = {self._alarm: 0.28, self._graft: 0.36, self._dust: 0.07, self._bare: 0.04}
         recipes |= {self._real_lesion: 0.13} if "lesion" in stock else {}
         self.recipes = recipes | {self._single_lesion: 0.12}
 
-    def loss(self, rng: np.random.Generator, progress: float) -> Tensor:
+    def draw(self, rng: np.random.Generator, progress: float) -> Sequence[Array]:
         recipes, pairs, right = list(self.recipes), [], np.zeros((_BATCH, 4), bool)
         for row, choice in enumerate(rng.choice(len(recipes), _BATCH, p=_shares(list(self.recipes.values())))):
             pair, answers = recipes[choice](rng)
@@ -85,13 +87,16 @@ class ChangeLesson(Lesson):
                 pair, answers = pair[::-1], [SWAPPED[answer] for answer in answers]
             pairs.append(pair)
             right[row, answers] = True
-        logits = self.network(as_batch(list(network_input(*np.swapaxes(pairs, 0, 1)))))
-        chances = logits.log_softmax(1)
+        return network_input(*np.swapaxes(pairs, 0, 1)), right
+
+    def loss(self, batch: Sequence[Tensor], progress: float) -> Tensor:
+        patches, right = batch
+        chances = self.network(patches).float().log_softmax(1)
         # A little smoothing keeps one view from outvoting the others.
-        return -chances.masked_fill(torch.from_numpy(~right), -torch.inf).logsumexp(1).mean() - 0.005 * chances.mean()
+        return -chances.masked_fill(right == 0, -torch.inf).logsumexp(1).mean() - 0.005 * chances.mean()
 
     def _draw(self, kind: str, rng: np.random.Generator) -> tuple[list[Image], str]:
-        name = self.sets[rng.choice(len(self.sets), p=_shares([_SET_SHARES[name] for name in self.sets]))]
+        name = self.sets[rng.choice(len(self.sets), p=_shares([_SET_SHARES.get(name, 0.2) for name in self.sets]))]
         pairs = self.stock[f"{kind}/{name}"]
         return list(pairs[rng.integers(len(pairs))].copy()), name
 
@@ -114,7 +119,7 @@ class ChangeLesson(Lesson):
     def _ratio(self, name: str, rng: np.random.Generator) -> Floats:
         """A real lesion as the named set's camera would show it, and deep enough to be sure of."""
         ratio = posed(self.stock["grafts"][rng.integers(len(self.stock["grafts"]))], rng, log_uniform(rng, 0.85, 1.3))
-        ratio = cv2.GaussianBlur(ratio, (0, 0), _SOFTNESS[name] * rng.uniform(0.7, 1.4))
+        ratio = cv2.GaussianBlur(ratio, (0, 0), _SOFTNESS.get(name, 0.6) * rng.uniform(0.7, 1.4))
         return ratio * np.float32(max(log_uniform(rng, 0.7, 1.3), PLAINLY_DEEP / depth(ratio)))
 
     def _graft(self, rng: np.random.Generator) -> Example:
@@ -177,7 +182,7 @@ def _veil(patch: Image, rng: np.random.Generator, strength: float) -> Image:
         1 - 0.6 * shadow
     )
     noise = cv2.GaussianBlur(rng.standard_normal(patch.shape, np.float32), (3, 3), 0.7) * np.float32(1 + 4 * grain)
-    return cv2.convertScaleAbs(np.maximum(soft + noise, 0))
+    return np.asarray(cv2.convertScaleAbs(np.maximum(soft + noise, 0)))
 
 
 def _photograph_again(pair: list[Image], rng: np.random.Generator, may_veil: list[bool]) -> list[Image]:
@@ -204,19 +209,5 @@ def _photograph_again(pair: list[Image], rng: np.random.Generator, may_veil: lis
     return result
 
 
-def _load_stock(data: Path, sets: list[str], path: Path, seed: int) -> dict[str, Floats]:
-    if not path.exists():
-        path.parent.mkdir(parents=True, exist_ok=True)
-        np.savez(path, allow_pickle=False, **cut_stock(data, sets, np.random.default_rng(seed)))
-    return dict(np.load(path))
-
-
-def main() -> None:
-    arguments = parse_arguments("change", __doc__, sorted({*OUTLINED_SETS, *REPEATED_SETS}), steps=3000)
-    stock = _load_stock(arguments.data, arguments.sets, arguments.run / "stock.npz", arguments.seed)
-    print({name: len(items) for name, items in stock.items()}, flush=True)
-    train(ChangeLesson(stock), arguments)
-
-
 if __name__ == "__main__":
-    main()
+    teach(ChangeLesson, __doc__)

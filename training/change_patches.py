@@ -1,8 +1,6 @@
 """The change network's stock of aligned patches, cut once from real photographs."""
 
 from collections import defaultdict
-from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
 
@@ -12,9 +10,10 @@ from analysis.change.classifiers import NETWORK_PATCH
 from analysis.change.patches import cut_patch, patch_zoom
 from analysis.registration.mosaic import Mosaic
 from analysis.registration.warp import values_at
+from training.course import Course
 from training.edits import red_grafts
 from training.photographs import Square
-from training.repeats import REPEATED_SETS, Repeat, outlined_lesions, outlined_squares, read_repeats
+from training.repeats import Repeat, outlined_lesions, outlined_squares, read_repeats
 
 STOCK_PATCH = NETWORK_PATCH + 8
 """With a margin to shift within."""
@@ -23,20 +22,20 @@ _ALARMS, _BLOBS, _BARE = 25, 15, 25  # from each photograph of a pair
 _MOST_LESIONS = 40  # from one photograph
 
 
-def cut_stock(data: Path, sets: Sequence[str], rng: np.random.Generator) -> dict[str, Floats]:
+def cut_stock(course: Course, rng: np.random.Generator) -> dict[str, Floats]:
     """Stacks of N×2×H×W×3 pairs by name, and the grafts.
 
     `alarm/SET` holds blobs that one photograph of a day lacks, `blob/SET` any blobs, and `bare/SET` random
     places. `lesion` holds outlined lesions seen twice and `single` those seen once, each with `…_radius`.
     """
     stock: dict[str, list[Floats]] = defaultdict(list)
-    squares = outlined_squares(data, sets)
+    squares = outlined_squares(course)
     stock["grafts"] = [graft.ratio for graft in red_grafts(squares, rng)]
     for square in squares:
         _add_singles(stock, square, rng)
     del squares
-    for name in filter(sets.__contains__, REPEATED_SETS):
-        for repeat in read_repeats(data / name, "fit", REPEATED_SETS[name]):
+    for name in course.shares("repeats"):
+        for repeat in read_repeats(course, name):
             for lesion in repeat.lesions:
                 for pair in _pairs(repeat, lesion[None, :2], lesion[2]):
                     stock["lesion"].append(pair)

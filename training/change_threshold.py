@@ -1,9 +1,5 @@
-"""Choose the default change threshold and measure repeatability on the training split, and print them.
+"""Choose the change threshold, and measure repeatability, on the training split."""
 
-Copy the results into `CLASSIFIERS` (analysis/change/classifiers.py) and analysis/change/measurements.py.
-"""
-
-import argparse
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from itertools import combinations
@@ -16,29 +12,26 @@ from analysis import examine
 from analysis.arrays import Image
 from analysis.change.findings import Comparison
 from analysis.change.measurements import EXUDATE_REPEATABILITY
-from analysis.evaluation import froc
-from analysis.evaluation.change import KnownCase, read_cases, try_compare
-from analysis.evaluation.dataset import Sample, read_samples, read_table, spread
-from analysis.evaluation.registration import eyes_of
-from training.photographs import read_part
+from analysis.manifest import chosen
+from evaluation import froc
+from evaluation.change import KnownCase, read_cases, try_compare
+from evaluation.dataset import Sample, read_samples, read_table, spread
+from evaluation.registration import eyes_of
+from training.cameras import compress
+from training.change_cases import write_cases
+from training.course import Course, course_parser, plan_course
+from training.repeats import sittings
 
-FALSE_PER_PAIR = {"benchmark": 0.5, "ridb": 0.125, "fire": 1.0, "deepdrid": 1.0, "altered": 0.0}
-"""What each kind of unchanged pair may cost. The network learnt from the first two, so they get half their target."""
+_FALSE_PER_PAIR = {"benchmark": 0.5, "ridb": 0.125, "altered": 0.0}
+"""What each kind of unchanged pair may cost, if not 1. The network learnt from the first two: half their target."""
 
 _THRESHOLDS = np.arange(10, 91, 5) / 100
 _FIRE_SHOTS = 3  # of one eye
-_DISEASED_EYES = 24
-_ALTERED = {"idrid_lesions": 3, "eophtha_ma": 3, "hrf": 2}
 _ALTERATIONS: dict[str, Callable[[Image], Image]] = {
     "light": lambda rgb: (255 * (rgb / 255) ** 1.3 * np.linspace(0.6, 1, len(rgb))[:, None, None]).astype(np.uint8),
     "size": lambda rgb: cv2.resize(rgb, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA),
-    "compression": lambda rgb: _compressed(rgb, 50),
+    "compression": lambda rgb: compress(rgb, 50),
 }
-
-
-def _compressed(rgb: Image, quality: int) -> Image:
-    encoded = cv2.imencode(".jpg", rgb[..., ::-1], [cv2.IMWRITE_JPEG_QUALITY, quality])[1]
-    return np.asarray(cv2.imdecode(encoded, cv2.IMREAD_COLOR_RGB))
 
 
 def _repeats(shots: list[Sample]) -> Iterator[KnownCase]:
@@ -61,35 +54,43 @@ def _altered(sample: Sample) -> Iterator[KnownCase]:
         yield KnownCase(f"{sample.id}-{name}", original, examine(alter(rgb)))
 
 
-def tuning_cases(data: Path, benchmark: Path) -> Iterator[tuple[str, KnownCase]]:
-    """Each with its key in `FALSE_PER_PAIR`."""
-    yield from (("benchmark", case) for cases in read_cases(benchmark, "default") for case in cases)
-    yield from (("ridb", case) for eye in eyes_of(read_samples(data / "ridb", "train")) for case in _repeats(eye))
-    yield from (("fire", case) for eye in _fire_eyes(data / "fire") for case in _repeats(eye))
-    diseased = eyes_of(s for s in read_part(data / "deepdrid", "validation") if (s.number("dr_grade") or 0) >= 2)
-    yield from (("deepdrid", case) for eye in spread(diseased, _DISEASED_EYES) for case in _repeats(eye))
-    for name, most in _ALTERED.items():
-        for sample in spread(read_samples(data / name, "train"), most):
-            yield from (("altered", case) for case in _altered(sample))
+def tuning_cases(course: Course) -> Iterator[tuple[str, KnownCase]]:
+    """Each with its kind: edited outlines, a set's repeats, or a photograph against an altered copy."""
+    for name, most in course.shares("steadiness").items():
+        taken, folder = course.most or int(most), course.data / name
+        if (folder / "pairs.csv").exists():
+            yield from ((name, case) for eye in spread(_fire_eyes(folder), taken) for case in _repeats(eye))
+            continue
+        samples = read_samples(folder, "train")
+        if "mask_ma" in samples[0].row:
+            yield from (("altered", case) for sample in spread(samples, taken) for case in _altered(sample))
+            if "visit" in samples[0].row:
+                write_cases(
+                    [each for group in sittings(samples)[: course.most] for each in group],
+                    course.run / name,
+                    course.seed,
+                )
+                yield from (("benchmark", case) for cases in read_cases(course.run / name, "default") for case in cases)
+            continue
+        # Of a graded set, the diseased eyes: their lesions are what could seem to come and go.
+        eyes = eyes_of(each for each in samples if each.row.get("dr_grade") not in ("0", "1"))
+        yield from ((name, case) for eye in spread(eyes, taken) for case in _repeats(eye))
 
 
-def print_repeatability(repeats: list[Comparison]) -> None:
-    """The limits that 19 in 20 unchanged pairs keep within. Only eyes with exudate say anything of its share."""
-    ratios = [abs(shift.difference) for each in repeats if (shift := each.vertical_cdr)]
-    print(f"CDR_REPEATABILITY = {np.quantile(ratios, 0.95):.2f}, from {len(ratios)} pairs")
+def repeatability(repeats: list[Comparison]) -> Iterator[tuple[str, float]]:
+    """The limits that 95% of repeats stay within. Only eyes with exudate say anything of its share."""
+    if ratios := [abs(shift.difference) for each in repeats if (shift := each.vertical_cdr)]:
+        yield "cdr_repeatability", float(np.quantile(ratios, 0.95))
     floor, _ = EXUDATE_REPEATABILITY
     areas = [(abs(s.difference), max(s.prior, s.current)) for each in repeats if (s := each.exudate_area)]
     if shares := [(difference - floor) / larger for difference, larger in areas if larger > floor]:
-        print(f"EXUDATE_REPEATABILITY = {floor}, {np.quantile(shares, 0.95):.2f}, from {len(shares)} pairs")
+        yield "exudate_repeatability", float(np.quantile(shares, 0.95))
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds the sets")
-    parser.add_argument("benchmark", type=Path, help="change cases made from the training split")
-    arguments = parser.parse_args()
+    course, _ = plan_course("change_threshold", course_parser(__doc__), "steadiness")
     found, repeats, unchanged = [], [], defaultdict[str, list[froc.Marks]](list)
-    for group, case in tuning_cases(arguments.data, arguments.benchmark):
+    for group, case in tuning_cases(course):
         comparison = try_compare([case.prior], [case.current])
         marks = case.marks(comparison.candidates if comparison else ())
         found += marks.found.tolist()
@@ -102,11 +103,12 @@ def main() -> None:
     for threshold in _THRESHOLDS:
         rates = {group: np.mean([(p.false >= threshold).sum() for p in pairs]) for group, pairs in unchanged.items()}
         false = ", ".join(f"{group} {rate:.2f}" for group, rate in rates.items())
-        print(f"{threshold:.2f}: found {np.mean(found >= threshold):.2f}; false per pair: {false}")
-        if all(rate <= FALSE_PER_PAIR[group] for group, rate in rates.items()):
+        print(f"{threshold:.2f}: found {np.sum(found >= threshold)}; false per pair: {false}")
+        if all(rate <= _FALSE_PER_PAIR.get(group, 1) for group, rate in rates.items()):
             allowed.append(threshold)
-    print(f"threshold = {allowed[0]:.2f}" if allowed else "No threshold keeps false changes within their allowance.")
-    print_repeatability(repeats)
+    if not allowed:
+        raise SystemExit("No threshold keeps false changes within their allowance.")
+    course.record(course.out, chosen(course.name) | {"score": allowed[0]} | dict(repeatability(repeats)))
 
 
 if __name__ == "__main__":

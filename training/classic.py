@@ -1,34 +1,30 @@
 """Train the classic method's microaneurysm and change classifiers, comparing the kinds that the papers compared."""
 
-import argparse
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 from typing import Any
 
-import cv2
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
-from analysis.anatomy.ring_vessels import find_ring_vessels
 from analysis.arrays import Floats
-from analysis.change import descriptors
 from analysis.change.blobness import blob_map, changed_blobs
 from analysis.change.patches import cut_patch
-from analysis.evaluation.dataset import spread
-from analysis.lesions import double_ring
+from analysis.classic import descriptors, double_ring
+from analysis.classic.ring_vessels import find_ring_vessels
 from analysis.registration.mosaic import Mosaic
 from analysis.registration.warp import values_at
+from evaluation.dataset import spread
 from training.classic_export import ship_best, support_vector_machine
+from training.course import Course, course_parser, plan_course
 from training.edits import PLAINLY_DEEP, paint_if_plain, paint_out, posed, red_grafts, set_lesion
 from training.grafts import Graft
-from training.photographs import load_square, read_part
-from training.repeats import OUTLINED_SETS, RED_COLUMNS, Repeat, outlined_squares, read_repeats
+from training.photographs import load_square
+from training.repeats import RED_COLUMNS, Repeat, outlined_squares, read_repeats
 
-_HEALTHY_SETS = "ridb", "chase_db1"
-_PAIRED_SETS = {"eophtha_ma": 99, "ridb": 99, "mfiddr": 99}
 _GRAFTS, _BLOBS = 16, 60  # in each photograph of a pair
 _MOST_PAIRS_OF_PATCHES = 6000  # a support vector machine's cost grows with their square
 
@@ -36,11 +32,8 @@ Example = tuple[Floats, bool, int]
 """Features, label, and the group that cross-validation keeps together."""
 
 
-def microaneurysm_examples(data: Path, sets: Sequence[str], _: np.random.Generator) -> Iterator[Example]:
-    samples = [sample for name in OUTLINED_SETS if name in sets for sample in read_part(data / name, "fit")]
-    samples += [
-        sample for name in _HEALTHY_SETS if name in sets for sample in spread(read_part(data / name, "fit"), 12)
-    ]
+def microaneurysm_examples(course: Course, _: np.random.Generator) -> Iterator[Example]:
+    samples = [each for name, most in course.shares("dots").items() for each in spread(course.samples(name), int(most))]
     groups: dict[str, int] = {}
     for sample in samples:
         square = load_square(sample, RED_COLUMNS)
@@ -55,11 +48,11 @@ def microaneurysm_examples(data: Path, sets: Sequence[str], _: np.random.Generat
                 yield candidate.features, microaneurysm, group
 
 
-def change_examples(data: Path, sets: Sequence[str], rng: np.random.Generator) -> Iterator[Example]:
-    grafts = red_grafts(outlined_squares(data, sets), rng)
+def change_examples(course: Course, rng: np.random.Generator) -> Iterator[Example]:
+    grafts = red_grafts(outlined_squares(course), rng)
     groups: dict[str, int] = {}
-    for name in filter(sets.__contains__, _PAIRED_SETS):
-        for repeat in read_repeats(data / name, "fit", _PAIRED_SETS[name]):
+    for name in course.shares("repeats"):
+        for repeat in read_repeats(course, name):
             group = groups.setdefault(repeat.first.landmarks.digest, len(groups))
             groups[repeat.second.landmarks.digest] = group
             for way in repeat, repeat.reversed():
@@ -122,26 +115,19 @@ _TASKS: dict[str, tuple[Callable[..., Iterator[Example]], Callable[[int], dict[s
 }
 
 
+def _tabulated(course: Course, examples: Callable[..., Iterator[Example]], most: int | None) -> dict[str, Floats]:
+    rng = np.random.default_rng(course.seed)
+    features, labels, groups = map(np.array, zip(*examples(course, rng), strict=True))
+    chosen = rng.permutation(len(labels))[:most]
+    return {"features": features[chosen], "labels": labels[chosen], "groups": groups[chosen]}
+
+
 def main() -> None:
-    every_set = sorted({*OUTLINED_SETS, *_HEALTHY_SETS, *_PAIRED_SETS})
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds the sets")
-    parser.add_argument("--models", nargs="+", default=list(_TASKS), choices=list(_TASKS))
-    parser.add_argument("--sets", nargs="+", default=every_set, choices=every_set, help="the sets to learn from")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--run", type=Path, default=Path("runs/classic"), help="keeps the features; reuse it to resume")
-    arguments = parser.parse_args()
-    cv2.setNumThreads(1)
-    arguments.run.mkdir(parents=True, exist_ok=True)
-    for name in arguments.models:
-        examples, classifiers, most = _TASKS[name]
-        if not (kept := arguments.run / f"{name}.npz").exists():
-            rng = np.random.default_rng(arguments.seed)
-            columns = list(map(np.array, zip(*examples(arguments.data, arguments.sets, rng), strict=True)))
-            chosen = rng.permutation(len(columns[0]))[:most]
-            np.savez(kept, *(column[chosen] for column in columns))
-        features, labels, groups = np.load(kept).values()
-        ship_best(name, classifiers(arguments.seed), features, labels, groups)
+    course, _ = plan_course("classic", course_parser(__doc__), "dots", "grafts", "repeats")
+    for name, (examples, classifiers, most) in _TASKS.items():
+        table = course.cached(name, partial(_tabulated, course, examples, most))
+        ship_best(course.out.with_stem(name), classifiers(course.seed), **table)
+    course.record(course.out)
 
 
 if __name__ == "__main__":

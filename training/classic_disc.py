@@ -1,9 +1,5 @@
-"""Train the classic method's disc finder and its superpixel machines, and try the papers' rival segmenters.
+"""Train the classic method's disc finder and its superpixel machines, and try the papers' rival segmenters."""
 
-`refuge` is a folder in DATA as training/disc.py describes it.
-"""
-
-import argparse
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -15,18 +11,19 @@ from onnx import helper, numpy_helper, save
 from skimage.filters import threshold_multiotsu
 from sklearn.cluster import KMeans
 
-from analysis.anatomy import block_matching, superpixels
 from analysis.anatomy.layout import find_layout
-from analysis.anatomy.ring_vessels import find_ring_vessels
-from analysis.anatomy.superpixels import CLOSE_UP, Superpixels, largest_ellipse, pooled, without_vessels
 from analysis.arrays import Floats, Image, Mask, Points
-from analysis.evaluation.dataset import Sample, spread
+from analysis.classic import block_matching, superpixels
+from analysis.classic.ring_vessels import find_ring_vessels
+from analysis.classic.superpixels import CLOSE_UP, Superpixels, largest_ellipse, pooled, without_vessels
 from analysis.imaging.normalisation import normalise
-from training.classic_export import MODELS, ship_best, support_vector_machine
-from training.photographs import Square, load_square, read_part
+from evaluation.dataset import Sample, spread
+from training.classic_export import ship_best, support_vector_machine
+from training.course import course_parser, plan_course
+from training.photographs import Square, disc_columns, load_close_up, load_square
+from training.sets import SETS, Use
 
-_LOCATED = {"idrid_grading": 40, "drishti_gs": 20, "odir": 70, "deepdrid": 30, "eophtha_ma": 15, "mfiddr": 4}
-_OUTLINED = {"drishti_gs": 50, "refuge": 60, "idrid_lesions": 20}
+_USUAL_DISC = 190  # working pixels, at 45 degrees
 _NEAR, _FAR = 40, 110  # working pixels from the disc's centre
 _OTHER_BLOCKS = 25  # from each photograph
 _MOST_SUPERPIXELS = 3500  # a machine's size grows with them
@@ -48,7 +45,7 @@ def _disc_centre(sample: Sample, square: Square) -> Points | None:
     return find_layout(square.pixels, square.frame).disc
 
 
-def ship_reference_blocks(samples: Sequence[Sample], rng: np.random.Generator) -> None:
+def ship_reference_blocks(samples: Sequence[Sample], out: Path, rng: np.random.Generator) -> None:
     features, is_disc = [], []
     for sample in samples:
         square = load_square(sample)
@@ -72,33 +69,29 @@ def ship_reference_blocks(samples: Sequence[Sample], rng: np.random.Generator) -
     outputs = [helper.make_tensor_value_info(table.name, table.data_type, table.dims) for table in tables]
     graph = helper.make_graph(nodes, block_matching.MODEL, [], outputs)
     model = helper.make_model_gen_version(graph, opset_imports=[helper.make_opsetid("", 17)])
-    save(model, MODELS / f"{block_matching.MODEL}.onnx")
+    save(model, out.with_stem(block_matching.MODEL))
 
 
-def close_ups(folder: Path, rng: np.random.Generator) -> Iterator[CloseUp]:
+def close_ups(samples: Sequence[Sample], rng: np.random.Generator) -> Iterator[CloseUp]:
     """Each a little off centre, as the disc finder leaves them."""
-    for pixels, labels in _outlined(folder):
+    for pixels, labels in map(_outlined, samples):
         centre = np.argwhere(labels[..., 0]).mean(axis=0)[::-1] + rng.normal(0, 12, 2)
         pixels, labels = (superpixels.cut_close_up(each, centre) for each in (pixels, labels))
         yield CloseUp(pixels, labels[..., 0] > 127, labels[..., 1] > 127)
 
 
-def _outlined(folder: Path) -> Iterator[tuple[Image, Image]]:
-    """Pictures at the working scale, with the disc and cup in their labels' first two channels."""
-    if folder.name == "refuge":
-        for path in spread(sorted((folder / "image").glob("*.png")), _OUTLINED["refuge"]):
-            image, mask = (Sample(folder, {"image": f"{kind}/{path.name}"}).image() for kind in ("image", "mask"))
-            labels = (mask < (192, 64, 0)).astype(np.uint8) * 255
-            zoom = 190 / np.sqrt(np.count_nonzero(labels[..., 0]) * 4 / np.pi)  # a usual disc at 45 degrees
-            yield cv2.resize(image, None, fx=zoom, fy=zoom), cv2.resize(labels, None, fx=zoom, fy=zoom)
-        return
-    for sample in spread(read_part(folder, "fit"), _OUTLINED[folder.name]):
-        square = load_square(sample, ["mask_od" if "mask_od" in sample.row else "mask_disc", "mask_cup", "none"])
-        assert square.labels is not None
-        yield square.pixels, square.labels
+def _outlined(sample: Sample) -> tuple[Image, Image]:
+    """A picture at the working scale, with the disc and cup in its labels' first two channels."""
+    if SETS[sample.folder.name].is_close_ups:
+        disc = np.asarray(sample.mask("mask_disc"))
+        square = load_close_up(sample, round(_USUAL_DISC / np.sqrt(disc.mean() * 4 / np.pi)))
+    else:
+        square = load_square(sample, disc_columns(sample))
+    assert square.labels is not None
+    return square.pixels, np.pad(square.labels, ((0, 0), (0, 0), (0, 1)))
 
 
-def ship_superpixel_machines(outlined: Sequence[CloseUp], rng: np.random.Generator) -> None:
+def ship_superpixel_machines(outlined: Sequence[CloseUp], out: Path, rng: np.random.Generator) -> None:
     rows: dict[str, list[Floats]] = {superpixels.DISC_MODEL: [], superpixels.CUP_MODEL: []}
     for group, close_up in enumerate(outlined):
         pieces = Superpixels.of(close_up.pixels)
@@ -115,7 +108,7 @@ def ship_superpixel_machines(outlined: Sequence[CloseUp], rng: np.random.Generat
     }
     for name, tables in rows.items():
         table = rng.permutation(np.vstack(tables))[:_MOST_SUPERPIXELS]
-        ship_best(name, machines, table[:, 2:], table[:, 1], table[:, 0])
+        ship_best(out.with_stem(name), machines, table[:, 2:], table[:, 1], table[:, 0])
 
 
 def by_morphology(close_up: Image) -> tuple[Mask, Mask]:
@@ -168,20 +161,16 @@ def compare_segmenters(held_out: Sequence[CloseUp]) -> None:
 
 
 def main() -> None:
-    every_set = sorted({*_LOCATED, *_OUTLINED})
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds the sets")
-    parser.add_argument("--sets", nargs="+", default=every_set, choices=every_set, help="the sets to learn from")
-    parser.add_argument("--seed", type=int, default=0)
-    arguments = parser.parse_args()
-    cv2.setNumThreads(1)
-    rng = np.random.default_rng(arguments.seed)
-    located, outlined = ([name for name in sets if name in arguments.sets] for sets in (_LOCATED, _OUTLINED))
-    ship_reference_blocks(
-        [sample for name in located for sample in spread(read_part(arguments.data / name, "fit"), _LOCATED[name])], rng
-    )
-    pictures = [close_up for name in outlined for close_up in close_ups(arguments.data / name, rng)]
-    ship_superpixel_machines([each for index, each in enumerate(pictures) if index % _HELD_OUT_EVERY], rng)
+    course, _ = plan_course("classic_disc", course_parser(__doc__), "located", "close_ups")
+    rng = np.random.default_rng(course.seed)
+
+    def taken(use: Use) -> list[Sample]:
+        return [each for name, most in course.shares(use).items() for each in spread(course.samples(name), int(most))]
+
+    ship_reference_blocks(taken("located"), course.out, rng)
+    pictures = list(close_ups(taken("close_ups"), rng))
+    ship_superpixel_machines([each for index, each in enumerate(pictures) if index % _HELD_OUT_EVERY], course.out, rng)
+    course.record(course.out)
     compare_segmenters([each for each in pictures[::_HELD_OUT_EVERY] if each.cup.any()])
 
 

@@ -15,18 +15,16 @@ from sklearn.svm import SVC
 
 from analysis.arrays import Floats
 
-MODELS = Path(__file__).parents[1] / "analysis" / "models"
-
 
 def support_vector_machine(**settings: Any) -> Any:
     """With Platt's sigmoid, which turns its margins into probabilities."""
     return CalibratedClassifierCV(SVC(**settings), cv=3, ensemble=False)
 
 
-def ship_best(name: str, classifiers: Mapping[str, Any], features: Floats, labels: Floats, groups: Floats) -> None:
+def ship_best(path: Path, classifiers: Mapping[str, Any], features: Floats, labels: Floats, groups: Floats) -> None:
     """The best is the one with the greatest average precision, over every class but the first."""
     features, labels = features.astype(np.float32), labels.astype(int)
-    print(f"{name}: {np.bincount(labels).tolist()} of each class in {len(set(groups))} groups")
+    print(f"{path.stem}: {np.bincount(labels).tolist()} of each class in {len(set(groups))} groups")
     merit = {}
     for title, classifier in classifiers.items():
         chances = held_out_chances(classifier, features, labels, groups)
@@ -35,7 +33,7 @@ def ship_best(name: str, classifiers: Mapping[str, Any], features: Floats, label
         areas = ", ".join(f"{roc_auc_score(*each):.3f}" for each in classes)
         print(f"  {title}: average precision {merit[title]:.3f}; AUC {areas}", flush=True)
     model = make_pipeline(StandardScaler(), classifiers[max(merit, key=merit.__getitem__)]).fit(features, labels)
-    (MODELS / f"{name}.onnx").write_bytes(to_onnx(model, features[:1], options={"zipmap": False}).SerializeToString())
+    path.write_bytes(to_onnx(model, features[:1], options={"zipmap": False}).SerializeToString())
 
 
 def held_out_chances(classifier: Any, features: Floats, labels: Floats, groups: Floats) -> Floats:

@@ -1,12 +1,10 @@
 """Train the classic method's classifiers of stage, disease and glaucoma, comparing the kinds that the papers did."""
 
-import argparse
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 from sklearn.metrics import roc_auc_score
 from sklearn.naive_bayes import GaussianNB
@@ -14,28 +12,24 @@ from sklearn.neighbors import KNeighborsClassifier
 from sklearn.neural_network import MLPClassifier
 
 from analysis.arrays import Floats
-from analysis.classic import find_signs
-from analysis.evaluation.dataset import Sample, read_samples, spread
-from analysis.grading.classic_risks import DISEASE_MODEL, DISEASES, GLAUCOMA_MODEL, STAGE_MODEL
+from analysis.classic.chain import find_features
+from analysis.classic.classifiers import DISEASE_MODEL, DISEASES, GLAUCOMA_MODEL, STAGE_MODEL
 from analysis.imaging.field import find_frame
+from evaluation.dataset import Sample, read_samples, spread
 from training.classic_export import held_out_chances, ship_best, support_vector_machine
+from training.course import Course, course_parser, plan_course
 
-_TAKEN: dict[str, dict[str | None, int]] = {
-    "odir": {"normal": 60, "dr": 50, "amd": 35, "glaucoma": 30, "other": 25},
-    "idrid_grading": {None: 45},
-    "deepdrid": {None: 45},
-    "drishti_gs": {None: 15},
-    "ridb": {None: 4},
-}
-"""How many photographs of each set and `disease`."""
 _GLCM_FEATURES = 5
 
 
-def _chosen(data: Path, sets: Sequence[str]) -> Iterator[Sample]:
-    for name in sets:
-        samples = read_samples(data / name, "train")
-        for disease, most in _TAKEN[name].items():
-            yield from spread([sample for sample in samples if sample.row.get("disease") == disease], most)
+def _chosen(course: Course) -> Iterator[Sample]:
+    """A set that names diseases gives as many of each."""
+    for name, most in course.shares("staging").items():
+        by_disease = defaultdict(list)
+        for sample in read_samples(course.data / name, "train"):
+            by_disease[sample.row.get("disease")].append(sample)
+        for samples in by_disease.values():
+            yield from spread(samples, course.most or int(most) // len(by_disease))
 
 
 def _labels(sample: Sample) -> dict[str, float | None]:
@@ -56,10 +50,10 @@ def measure_tables(samples: Iterator[Sample]) -> dict[str, Floats]:
     rows, patients = defaultdict(list), dict[tuple[Path, str], int]()
     for sample in samples:
         frame = find_frame(rgb := sample.image())
-        if (signs := find_signs(frame, frame.crop(rgb), "training")[1]) is None:
+        if (measured := find_features(frame, frame.crop(rgb), "training")[1]) is None:
             continue
         patient = patients.setdefault((sample.folder, sample.row.get("patient", sample.id)), len(patients))
-        given = {STAGE_MODEL: signs.staging, DISEASE_MODEL: signs.patterns, GLAUCOMA_MODEL: signs.disc}
+        given = {STAGE_MODEL: measured.staging, DISEASE_MODEL: measured.patterns, GLAUCOMA_MODEL: measured.disc}
         for name, label in _labels(sample).items():
             if label is not None and (features := given[name]) is not None:
                 rows[name].append([patient, label, *features])
@@ -86,20 +80,12 @@ def classifiers(seed: int) -> dict[str, dict[str, Any]]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds the sets")
-    parser.add_argument("--sets", nargs="+", default=list(_TAKEN), choices=list(_TAKEN), help="the sets to learn from")
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--run", type=Path, default=Path("runs/classic"), help="keeps the features; reuse it to resume")
-    arguments = parser.parse_args()
-    cv2.setNumThreads(1)
-    arguments.run.mkdir(parents=True, exist_ok=True)
-    if not (kept := arguments.run / "grading.npz").exists():
-        np.savez(kept, allow_pickle=False, **measure_tables(_chosen(arguments.data, arguments.sets)))
-    tables, rivals = np.load(kept), classifiers(arguments.seed)
+    course, _ = plan_course("classic_grading", course_parser(__doc__), "staging")
+    tables, rivals = course.cached("features", lambda: measure_tables(_chosen(course))), classifiers(course.seed)
     for name, table in tables.items():
-        mixed = np.random.default_rng(arguments.seed).permutation(table)  # or a calibration fold is all one camera
-        ship_best(name, rivals[name], mixed[:, 2:], mixed[:, 1], mixed[:, 0])
+        mixed = np.random.default_rng(course.seed).permutation(table)  # or a calibration fold is all one camera
+        ship_best(course.out.with_stem(name), rivals[name], mixed[:, 2:], mixed[:, 1], mixed[:, 0])
+    course.record(course.out)
 
     patients, grades, features = (stages := tables[STAGE_MODEL])[:, 0], stages[:, 1].astype(int), stages[:, 2:]
     for title, columns in ("GLCM alone", features[:, :_GLCM_FEATURES]), ("GLCM and lesions", features):

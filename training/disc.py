@@ -2,21 +2,22 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 import numpy as np
-from torch import Tensor
+from torch import Tensor, nn
 
 from analysis.anatomy.disc import CLOSE_UP_SIZE, standardise
-from analysis.arrays import Floats
+from analysis.arrays import Array, Floats
+from evaluation.dataset import Sample
 from training.cameras import cut, log_uniform, pose, recolour, record
-from training.loop import Lesson, as_batch, parse_arguments, train
+from training.course import Course
+from training.lesson import Lesson, odds_of, stacked
+from training.loop import teach
 from training.networks import UNet, overlap_loss
-from training.photographs import Square, load_square, read_part
-from training.refuge import read_refuge
+from training.photographs import Square, disc_columns, load_close_up, load_square
+from training.sets import SETS
 
-SHARES = {"drishti_gs": 5, "refuge": 5, "idrid_lesions": 2}
-_COLUMNS = {"drishti_gs": ["mask_disc", "mask_cup"], "idrid_lesions": ["mask_od", "mask_cup"]}
+_STORED_SIZE, _STORED_CLOSE_UP = 512, 224
 _BATCH = 12
 
 
@@ -28,31 +29,36 @@ class Source:
     has_cup: bool
 
 
-def _squares(folder: Path) -> list[Square]:
-    if folder.name == "refuge":
-        return [square for square, _ in read_refuge(folder)]
-    return [load_square(sample, _COLUMNS[folder.name], 512) for sample in read_part(folder, "fit")]
-
-
-def _source(square: Square) -> Source:
+def _source(sample: Sample) -> Source:
+    is_close_up = SETS[sample.folder.name].is_close_ups
+    square = (
+        load_close_up(sample, _STORED_CLOSE_UP)
+        if is_close_up
+        else load_square(sample, disc_columns(sample), _STORED_SIZE)
+    )
     assert square.labels is not None
     disc = np.argwhere(square.labels[..., 0] > 127)[:, ::-1]
     return Source(square, disc.mean(axis=0), 2 * np.sqrt(len(disc) / np.pi), bool(square.labels[..., 1].any()))
 
 
 class DiscLesson(Lesson):
+    name, uses, steps = "disc", ("disc",), 2200
     input_shape = 3, CLOSE_UP_SIZE, CLOSE_UP_SIZE
 
-    def __init__(self, data: Path, sets: Sequence[str]) -> None:
-        super().__init__()
-        self.network = UNet((8, 16, 32, 48, 64), 2, inputs=3, prior=-2)
-        self.sets = [[_source(square) for square in _squares(data / name)] for name in sets]
-        self.shares = np.array([SHARES[name] for name in sets], float)
+    @staticmethod
+    def new_network() -> nn.Module:
+        return UNet((8, 16, 32, 48, 64), 2, inputs=3, prior=-2)
 
-    def loss(self, rng: np.random.Generator, progress: float) -> Tensor:
+    def __init__(self, network: nn.Module, course: Course) -> None:
+        super().__init__(network, course)
+        groups = [(share, course.samples(name)) for name, share in course.shares("disc").items()]
+        self.sources = [_source(sample) for _, group in groups for sample in group]
+        self.odds = odds_of([(share, [1] * len(group)) for share, group in groups])
+
+    def draw(self, rng: np.random.Generator, progress: float) -> Sequence[Array]:
         inputs, truths, labelled = [], [], []
-        for index in rng.choice(len(self.sets), _BATCH, p=self.shares / self.shares.sum()):
-            source = self.sets[index][rng.integers(len(self.sets[index]))]
+        for index in rng.choice(len(self.sources), _BATCH, p=self.odds):
+            source = self.sources[index]
             zoom = log_uniform(rng, 48, 112) / source.diameter
             centre = source.centre + rng.normal(0, 0.08 * source.diameter, 2)
             matrix = pose(centre, CLOSE_UP_SIZE, zoom, rng.normal(0, 0.5), rng.random() < 0.5)
@@ -63,14 +69,13 @@ class DiscLesson(Lesson):
             recolour(patch, rng)
             inputs.append(standardise(record(patch.pixels, rng, coarsest=0.7), patch.field))
             truths.append(patch.labels.transpose(2, 0, 1) * patch.field)
-            labelled.append(np.array([1, source.has_cup]))
-        return overlap_loss(self.network(as_batch(inputs)), as_batch(truths), as_batch(labelled))
+            labelled.append(np.array([1, source.has_cup])[:, None, None] * patch.field)
+        return stacked(zip(inputs, truths, labelled, strict=True))
 
-
-def main() -> None:
-    arguments = parse_arguments("disc", __doc__, list(SHARES), steps=2200)
-    train(DiscLesson(arguments.data, arguments.sets), arguments)
+    def loss(self, batch: Sequence[Tensor], progress: float) -> Tensor:
+        views, truth, known = batch
+        return overlap_loss(self.network(views), truth, known)
 
 
 if __name__ == "__main__":
-    main()
+    teach(DiscLesson, __doc__)

@@ -1,7 +1,7 @@
 """Fit the graders, and print their cross-validated figures and thresholds.
 
 They are logistic regressions, fitted on the patients that the signs network never saw.
-Copy the thresholds into `Thresholds` (analysis/grading/risks.py).
+Copy the thresholds into `Thresholds` (analysis/risks.py).
 """
 
 import argparse
@@ -20,10 +20,7 @@ from sklearn.model_selection import GroupKFold
 
 from analysis.anatomy.survey import find_anatomy
 from analysis.arrays import Floats, Mask
-from analysis.evaluation.dataset import Sample
-from analysis.evaluation.grading import quadratic_kappa
 from analysis.grading.graders import gather_evidence, in_order
-from analysis.grading.risks import Risks
 from analysis.grading.signs import find_signs
 from analysis.imaging.field import find_frame
 from analysis.imaging.relief import RIM, field_relief
@@ -31,6 +28,9 @@ from analysis.inference import fingerprint
 from analysis.lesions.network import find_lesions
 from analysis.quality.gradability import judge_quality
 from analysis.quality.verdicts import ask_quality_network
+from analysis.risks import Risks
+from evaluation.dataset import Sample
+from evaluation.grading import quadratic_kappa
 from training.diagnoses import GRADE_RISKS, diagnoses
 from training.photographs import GRADERS_EVERY, read_part
 

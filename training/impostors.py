@@ -79,7 +79,7 @@ def draw_external_eye(size: int, rng: np.random.Generator) -> Floats:
 
     def textured(colour: Floats, depth: float) -> Floats:
         noise = sum(cv2.resize(rng.normal(0, depth, (cells, cells)), (size, size)) for cells in (4, 16, 96))
-        return (np.exp(noise)[..., None] * colour).astype(np.float32)
+        return np.asarray(np.exp(np.atleast_3d(noise)) * colour, np.float32)
 
     def disc(centre: Floats, radius: float, squash: float = 1) -> Floats:
         distance = np.hypot((columns - centre[0]) / radius, (rows - centre[1]) / (radius * squash))

@@ -1,37 +1,32 @@
 """Train the layout network: disc, fovea and eye.
 
-Only IDRiD marks the fovea. Part-way through, the network labels the other cameras' photographs
-itself, and goes on to learn from those model-labelled points that are sure and anatomically sound.
+Only IDRiD marks the fovea. With --start, that network first labels the other cameras' photographs,
+and goes on to learn from those model-labelled points that are sure and anatomically sound.
 """
 
 from collections.abc import Sequence
-from pathlib import Path
 
 import numpy as np
-import torch
-from torch import Tensor
+from torch import Tensor, nn
 from torch.nn import functional
 
 from analysis.anatomy.layout import LAYOUT_SIZE, find_peak
-from analysis.arrays import Floats
-from analysis.evaluation.dataset import Sample, spread
+from analysis.arrays import Array, Floats
 from analysis.imaging.field import WORKING_SIZE
 from analysis.imaging.relief import whole_view
+from evaluation.dataset import Sample, spread
 from training.cameras import cut, log_uniform, pose, recolour, record, round_field
-from training.loop import Lesson, as_batch, parse_arguments, train
+from training.course import Course
+from training.lesson import Lesson, odds_of, stacked
+from training.loop import teach
 from training.networks import UNet
-from training.photographs import Square, load_square, read_part
+from training.photographs import Square, load_square
 from training.spoiling import spoil
 
-SHARES = {
-    "idrid_grading": 5, "deepdrid": 6, "odir": 2.5, "drishti_gs": 0.6, "chase_db1": 0.4, "eophtha_ma": 0.7,
-    "ridb": 0.2, "hrf": 0.2, "drive": 0.2,
-}  # fmt: skip
 _STORED_SIZE = 256
 _MOST_PHOTOGRAPHS = 1100
 _BATCH = 16
 _CELLS = LAYOUT_SIZE // 4
-_SELF_LABEL_AT = 0.35  # of the way through
 _SURE = 0.8
 
 
@@ -42,40 +37,48 @@ def _marked_points(sample: Sample, square: Square) -> Floats:
         points[:] = [[float(sample.row[f"{name}_{axis}"]) for axis in "xy"] for name in ("od", "fovea")]
     elif "mask_disc" in sample.row and (disc := sample.mask("mask_disc")) is not None:
         points[0] = np.argwhere(disc).mean(axis=0)[::-1]
-    return (square.frame.to_working(points) + 0.5) / WORKING_SIZE
+    return np.asarray((square.frame.to_working(points) + 0.5) / WORKING_SIZE)
 
 
 class LayoutLesson(Lesson):
+    name, uses, steps = "layout", ("layout",), 4000
     input_shape = 7, LAYOUT_SIZE, LAYOUT_SIZE
 
-    def __init__(self, data: Path, sets: Sequence[str]) -> None:
-        super().__init__()
-        self.network = UNet((8, 16, 32, 48, 64), 2, inputs=7, finest=2, verdicts=1, prior=-7)
-        members = {name: spread(read_part(data / name, "fit"), _MOST_PHOTOGRAPHS) for name in sets}
-        samples = [sample for name in sets for sample in members[name]]
-        self.squares = [load_square(sample, size=_STORED_SIZE) for sample in samples]
-        self.odds = np.array([SHARES[name] / len(members[name]) for name in sets for _ in members[name]])
-        self.left = np.array([{"L": 1, "R": 0}.get(sample.row.get("eye", ""), np.nan) for sample in samples])
-        self.register_buffer("points", torch.tensor(np.array(list(map(_marked_points, samples, self.squares)))))
-        self.register_buffer("self_labelled", torch.tensor(False))
+    @staticmethod
+    def new_network() -> nn.Module:
+        return UNet((8, 16, 32, 48, 64), 2, inputs=7, finest=2, verdicts=1, prior=-7)
 
-    def loss(self, rng: np.random.Generator, progress: float) -> Tensor:
-        if progress >= _SELF_LABEL_AT and not self.self_labelled:
+    def __init__(self, network: nn.Module, course: Course) -> None:
+        super().__init__(network, course)
+        shares = course.shares("layout")
+        groups = [(shares[name], spread(course.samples(name), _MOST_PHOTOGRAPHS)) for name in shares]
+        samples = [sample for _, group in groups for sample in group]
+        self.squares = [load_square(sample, size=_STORED_SIZE) for sample in samples]
+        self.odds = odds_of([(share, [1] * len(group)) for share, group in groups])
+        self.left = np.array([{"L": 1, "R": 0}.get(sample.row.get("eye", ""), np.nan) for sample in samples])
+        self.points = np.array(list(map(_marked_points, samples, self.squares, strict=True)))
+        if course.start:
             self._label_the_rest()
-        has_disc = self.points[:, 0, 0].isfinite().numpy()
-        odds = self.odds * np.where(has_disc, 1, np.isfinite(self.left) * (1 if self.self_labelled else 0.5))
-        examples = [self._example(index, rng) for index in rng.choice(len(odds), _BATCH, p=odds / odds.sum())]
-        views, targets, left = (as_batch(column) for column in zip(*examples, strict=True))
+        self.odds *= np.where(
+            np.isfinite(self.points[:, 0, 0]), 1, np.isfinite(self.left) * (1 if course.start else 0.5)
+        )
+
+    def draw(self, rng: np.random.Generator, progress: float) -> Sequence[Array]:
+        chosen = rng.choice(len(self.odds), _BATCH, p=self.odds / self.odds.sum())
+        return stacked(self._example(index, rng) for index in chosen.tolist())
+
+    def loss(self, batch: Sequence[Tensor], progress: float) -> Tensor:
+        views, targets, left = batch
         maps, verdicts = self.network(views)
         log_belief = functional.pad(maps.flatten(2), (0, 1)).log_softmax(2)
         known = left.isfinite()
         eye = functional.binary_cross_entropy_with_logits(
             verdicts[known, 0], left[known] * 0.99 + 0.005, reduction="sum"
         )
-        return (eye - 0.5 * (targets * log_belief).sum()) / _BATCH
+        return (eye - 0.5 * (targets * log_belief).sum()) / len(views)
 
     def _example(self, index: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
-        points, left = self.points[index].numpy(), self.left[index]
+        points, left = self.points[index], float(self.left[index])
         if np.isnan(left) and np.isfinite(points).all():
             left = float(points[1, 0] > points[0, 0])
         zoom, centre = log_uniform(rng, 0.92, 1.1), rng.normal(0.5, 0.015, 2)
@@ -98,15 +101,14 @@ class LayoutLesson(Lesson):
 
     def _label_the_rest(self) -> None:
         self.network.eval()
-        for index in np.flatnonzero(self.points.isnan().any(2).any(1)):
+        for index in np.flatnonzero(np.isnan(self.points).any(axis=(1, 2))):
             square = self.squares[index]
-            with torch.no_grad():
-                maps, _ = self.network(as_batch([whole_view(square.pixels, square.frame.field_mask(LAYOUT_SIZE))]))
-            (disc, disc_belief), (fovea, fovea_belief) = map(find_peak, maps[0].numpy())
+            maps, _ = self.ask(whole_view(square.pixels, square.frame.field_mask(LAYOUT_SIZE)))
+            (disc, disc_belief), (fovea, fovea_belief) = map(find_peak, maps[0].numpy(force=True))
             across, down = fovea - disc
             agrees = np.isnan(self.left[index]) or (across > 0) == self.left[index]
-            if disc_belief > _SURE and self.points[index, 0].isnan().any():
-                self.points[index, 0] = torch.from_numpy(disc)
+            if disc_belief > _SURE and np.isnan(self.points[index, 0]).any():
+                self.points[index, 0] = disc
             if (
                 disc_belief > _SURE
                 and fovea_belief > 0.6
@@ -114,10 +116,9 @@ class LayoutLesson(Lesson):
                 and 0.27 < abs(across) < 0.5
                 and -0.08 < down < 0.14
             ):
-                self.points[index, 1] = torch.from_numpy(fovea)
+                self.points[index, 1] = fovea
         self.network.train()
-        self.self_labelled.fill_(True)
-        print("discs and foveas now labelled:", self.points[..., 0].isfinite().sum(0).tolist(), "of", len(self.points))
+        print("discs and foveas now labelled:", np.isfinite(self.points[..., 0]).sum(0), "of", len(self.points))
 
 
 def _target(point: Floats, field: Floats) -> Floats:
@@ -136,10 +137,5 @@ def _target(point: Floats, field: Floats) -> Floats:
     return target
 
 
-def main() -> None:
-    arguments = parse_arguments("layout", __doc__, list(SHARES), steps=4000)
-    train(LayoutLesson(arguments.data, arguments.sets), arguments)
-
-
 if __name__ == "__main__":
-    main()
+    teach(LayoutLesson, __doc__)

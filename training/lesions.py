@@ -1,155 +1,193 @@
-"""Train the lesion network on outlined lesions and on healthy eyes from every camera."""
+"""Train the lesion network on outlined lesions and on lesion-free eyes from every camera.
+
+A larger teacher learns from the same patches, and the network also learns to agree with it (Hinton et al. 2015),
+which is its only guide where there are no outlines. With --start, that network first looks for its own false
+alarms, and labels the diseased eyes that have only a grade.
+"""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
-from pathlib import Path
 
 import cv2
 import numpy as np
+import timm
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.nn import functional
 
-from analysis.arrays import Floats, Points
-from analysis.evaluation.dataset import Sample, spread
+from analysis.arrays import Array, Floats
 from analysis.imaging.field import WORKING_SIZE
-from training.cameras import Patch, add_dust, any_pose, cut, log_uniform, through_a_camera
+from analysis.imaging.relief import RIM, relief
+from evaluation.dataset import spread
+from training.cameras import Patch, add_dust, any_pose, cut, log_uniform, through_a_camera, warp
+from training.course import GRADES_EVERY, Course
+from training.dirt import lay_dirt, lift_dirt
 from training.grafts import lift_grafts, set_graft
-from training.healthy import HEALTHY, healthy_samples
-from training.loop import Lesson, as_batch, parse_arguments, train
-from training.networks import UNet, overlap_loss
-from training.photographs import Square, label_centres, load_square, read_part
+from training.lesion_sources import COLUMNS, Source, lesion_free, outlined, self_taught
+from training.lesson import Lesson, odds_of, stacked, turned
+from training.loop import teach
+from training.networks import Residual, UNet, overlap_loss
+from training.photographs import Square
 
-COLUMNS = "mask_ma", "mask_he", "mask_ex", "mask_se"
-OUTLINED = {"idrid_lesions": 6, "eophtha_ma": 2}
-"""Patches per batch."""
-_MOST_HEALTHY = 120  # photographs from one set
-_HEALTHY_PATCHES = 3
-_REPLAYED_PATCHES = 2
-_REPLAY_LENGTH = 3000
-_PATCH = 160
-_SPECKS = 0.4  # of dust in a patch, on average
+_MOST_NEGATIVES, _MOST_SELF_TAUGHT = 260, 130  # photographs from one set
+_DISEASED_PATCHES, _NEGATIVE_PATCHES = 5, 3
+_PATCH = 256
+_SPECKS = 0.6  # of simulated dust in a patch, on average
+_DIRTY_SHARE = 0.3
 _FINDING_PHASE = 0.2
-"""The share of training that Dice leads. Dice finds rare lesions quickly but is sure of everything,
+"""The share of a first training that Dice leads. Dice finds rare lesions quickly but is sure of everything,
 so afterwards cross-entropy leads, weighted by each kind's rarity, and grafts grow rarer."""
-_FINDING_WEIGHTS, _DOUBTING_WEIGHTS = (8,), (400, 60, 70, 70)
-_KIND_SHARES = np.array([0.3, 0.32, 0.22, 0.16])
+_FINDING_WEIGHTS, _DOUBTING_WEIGHTS = (8,), (450, 80, 70, 70)
+_KIND_SHARES = np.array([0.3, 0.36, 0.19, 0.15])
+
+type Place = tuple[int, Floats]
+"""A source's number, and a point in it."""
 
 
-@dataclass(frozen=True)
-class Source:
-    square: Square
-    labelled: Floats
-    """For each kind, 1 if its lesions are all outlined or known to be absent."""
-    lesions: list[Points]
-    """For each kind, places to centre a patch on."""
-    spots: Points
-    """Dark and bright dots that might pass for lesions."""
+class TeacherNetwork(UNet):
+    """A U-Net on an ImageNet ResNet-18 (He et al. 2016), too slow to ship."""
 
-
-def load_source(sample: Sample) -> Source:
-    outlined = [column in sample.row for column in COLUMNS]
-    square = load_square(sample, COLUMNS if any(outlined) else ())
-    lesions = []
-    for label in () if square.labels is None else cv2.split(square.labels):
-        # Large lesions get more patches than their count alone would give them.
-        lesions.append(np.vstack([label_centres(label), np.argwhere(label > 127)[::200, ::-1]]))
-    labelled = np.array(outlined if any(outlined) else [True] * len(COLUMNS), np.float32)
-    return Source(square, labelled, lesions, _spots(square))
-
-
-def _spots(square: Square, count: int = 300) -> Points:
-    green = cv2.GaussianBlur(square.pixels[..., 1], (0, 0), 1.5).astype(np.float32)
-    curvature = np.abs(cv2.cornerMinEigenVal(green, 5)) * square.field
-    peaks = np.argwhere((curvature == cv2.dilate(curvature, np.ones((25, 25)))) & square.field)
-    return peaks[np.argsort(-curvature[tuple(peaks.T)])[:count], ::-1]
+    def __init__(self) -> None:
+        super().__init__((64, 64, 128, 256, 512), len(COLUMNS), prior=-5)
+        trunk = timm.create_model("resnet18.a1_in1k", pretrained=True, in_chans=4)
+        stem = nn.Sequential(trunk.conv1, trunk.bn1, trunk.act1, Residual(64))
+        self.down = nn.ModuleList(
+            [stem, nn.Sequential(trunk.maxpool, trunk.layer1), trunk.layer2, trunk.layer3, trunk.layer4]
+        )
+        self.bottom = nn.Identity()
 
 
 class LesionLesson(Lesson):
+    name, uses, steps, draws = "lesions", ("outlines", "negatives", "self_taught"), 10000, 4
     input_shape = 4, _PATCH, _PATCH
 
-    def __init__(self, data: Path, sets: Sequence[str]) -> None:
-        super().__init__()
-        self.network = UNet((32, 48, 64, 96), len(COLUMNS), prior=-5)
-        self.sources: list[Source] = []
-        self.members: dict[str, range] = {}
-        for name in sets:
-            samples = read_part(data / name, "fit") if name in OUTLINED else healthy_samples(data, name)
-            first = len(self.sources)
-            self.sources += map(load_source, samples if name in OUTLINED else spread(samples, _MOST_HEALTHY))
-            self.members[name] = range(first, len(self.sources))
-        rng = np.random.default_rng(0)
-        donors = [source.square for source in self.sources if source.lesions]
-        self.grafts = [[g for donor in donors for g in lift_grafts(donor, kind, rng)] for kind in range(len(COLUMNS))]
-        # Hard negatives: the source and place of each recent false alarm.
-        self.register_buffer("replay", torch.zeros(_REPLAY_LENGTH, 3))
-        self.register_buffer("replayed", torch.zeros((), dtype=torch.long))
+    @staticmethod
+    def new_network() -> nn.Module:
+        return UNet((32, 48, 64, 96), len(COLUMNS), context=96, prior=-5)
 
-    def loss(self, rng: np.random.Generator, progress: float) -> Tensor:
-        graft_share, weights = (0.35, _FINDING_WEIGHTS) if progress < _FINDING_PHASE else (0.15, _DOUBTING_WEIGHTS)
-        places = self._places(rng)
-        jitter = rng.uniform(-0.35, 0.35, (len(places), 2)) * _PATCH
-        poses = [
-            any_pose(rng, centre + shift, _PATCH, log_uniform(rng, 0.8, 1.3))
-            for (_, centre), shift in zip(places, jitter, strict=True)
+    def __init__(self, network: nn.Module, course: Course) -> None:
+        super().__init__(network, course)
+        self.teacher = TeacherNetwork() if course.part == "fit" else None
+        self.finding_phase = 0 if course.start else _FINDING_PHASE
+        labeller = self._maps if course.start else None
+        network.eval()
+        diseased = [
+            (share, list(filter(None, course.each(lambda each: outlined(each, labeller), course.samples(name)))))
+            for name, share in course.shares("outlines").items()
         ]
-        sources = [self.sources[index] for index, _ in places]
-        patches = [self._patch(source, matrix, graft_share, rng) for source, matrix in zip(sources, poses, strict=True)]
-        logits = self.network(as_batch([through_a_camera(patch, rng) for patch in patches]))
-        truth = as_batch([patch.labels.transpose(2, 0, 1) * patch.field for patch in patches])
-        labelled = as_batch([source.labelled for source in sources])
-        if progress > 0.05:
-            self._remember_false_alarms(logits.detach(), truth, [index for index, _ in places], poses)
-        return overlap_loss(logits, truth, labelled, weights)
+        donors = [source.square for _, group in diseased for source in group if source.trust is None]
+        for name, share in course.shares("self_taught").items() if labeller else ():
+            samples = [each for each in course.samples(name, GRADES_EVERY) if _has_only_retinopathy(each.row)]
+            diseased.append(
+                (share, course.each(lambda each: self_taught(each, self._maps), spread(samples, _MOST_SELF_TAUGHT)))
+            )
+        negatives = [
+            (
+                share,
+                course.each(
+                    lambda each: lesion_free(each, labeller), spread(course.lesion_free(name), _MOST_NEGATIVES)
+                ),
+            )
+            for name, share in course.shares("negatives").items()
+        ]
+        network.train()
 
-    def _places(self, rng: np.random.Generator) -> list[tuple[int, Floats]]:
+        self.sources = [source for _, group in diseased + negatives for source in group]
+        self.lesion_odds = odds_of([(share, _lesion_weights(group).ravel().tolist()) for share, group in diseased])
+        # Where there are lesion-free eyes, the diseased ones give no negatives.
+        plain = [(0 if negatives else share, group) for share, group in diseased] + negatives
+        self.negative_odds = odds_of(
+            [(share, [np.sqrt(1 + len(each.false_alarms)) for each in group]) for share, group in plain]
+        )
+        self.dirts = lift_dirt([[source.square for source in group] for _, group in negatives], course)
+        rng = np.random.default_rng(0)
+        self.grafts = [[g for donor in donors for g in lift_grafts(donor, kind, rng)] for kind in range(len(COLUMNS))]
+
+    def _maps(self, square: Square) -> Floats:
+        field = square.frame.field_mask(margin=RIM)
+        pixels = cv2.resize(square.pixels, field.shape, interpolation=cv2.INTER_CUBIC)
+        (logits,) = self.ask(relief(pixels, square.background, field))
+        maps = logits.sigmoid().permute(1, 2, 0).contiguous().numpy(force=True) * field[..., None]
+        return np.asarray(cv2.resize(maps, square.field.shape, interpolation=cv2.INTER_AREA))
+
+    def optimisers(self) -> dict[str, torch.optim.Optimizer]:
+        assert self.teacher is not None
+        return super().optimisers() | {
+            "teaching": torch.optim.AdamW(self.teacher.parameters(), 1.5e-3, weight_decay=0.05, fused=True)
+        }
+
+    def draw(self, rng: np.random.Generator, progress: float) -> Sequence[Array]:
+        graft_share = 0.35 if progress < self.finding_phase else 0.25
+        return stacked(
+            self._example(self.sources[index], _pose_near(place, rng), graft_share, rng)
+            for index, place in self._places(rng)
+        )
+
+    def loss(self, batch: Sequence[Tensor], progress: float) -> Tensor:
+        views, truth, known = turned(*batch)
+        weights = _FINDING_WEIGHTS if progress < self.finding_phase else _DOUBTING_WEIGHTS
+        logits = self.network(views)
+        loss = overlap_loss(logits, truth, known, weights)
+        if self.teacher is None:
+            return loss
+        taught = self.teacher(views)
+        agreement = functional.binary_cross_entropy_with_logits(
+            logits, taught.detach().sigmoid(), weight=logits.new_tensor(weights)[:, None, None]
+        )
+        return loss + overlap_loss(taught, truth, known, weights) + np.clip(4 * progress - 0.6, 0, 1) * agreement
+
+    def _places(self, rng: np.random.Generator) -> list[Place]:
         places = []
-        for name in filter(self.members.__contains__, OUTLINED):
-            places += [self._near_lesion(self.members[name], rng) for _ in range(OUTLINED[name])]
-        healthy = [name for name in self.members if name in HEALTHY] or list(self.members)
-        places += [self._anywhere(self.members[name], rng) for name in rng.choice(healthy, _HEALTHY_PATCHES)]
-        if remembered := min(int(self.replayed), _REPLAY_LENGTH):
-            rows = self.replay[rng.integers(remembered, size=_REPLAYED_PATCHES)].numpy()
-            places += [(int(row[0]), row[1:]) for row in rows]
-        return places
+        for drawn in rng.choice(len(self.lesion_odds), _DISEASED_PATCHES, p=self.lesion_odds).tolist():
+            index, kind = divmod(drawn, len(COLUMNS))
+            lesions = self.sources[index].lesions[kind]
+            places.append(
+                (index, rng.choice(lesions)) if len(lesions) and rng.random() > 0.12 else self._anywhere(index, rng)
+            )
+        negatives = rng.choice(len(self.sources), _NEGATIVE_PATCHES, p=self.negative_odds).tolist()
+        return places + [self._anywhere(index, rng) for index in negatives]
 
-    def _near_lesion(self, members: range, rng: np.random.Generator) -> tuple[int, Floats]:
-        if rng.random() < 0.15:
-            return self._anywhere(members, rng)
-        counts = np.sqrt([[len(places) for places in self.sources[index].lesions] for index in members])
-        odds = counts / np.maximum(counts.sum(axis=0), 1) * _KIND_SHARES
-        member, kind = np.unravel_index(rng.choice(odds.size, p=odds.ravel() / odds.sum()), odds.shape)
-        return members[member], rng.choice(self.sources[members[member]].lesions[kind])
+    def _anywhere(self, index: int, rng: np.random.Generator) -> Place:
+        source, draw = self.sources[index], rng.random()
+        if draw < 0.65 and len(source.false_alarms):
+            return index, rng.choice(source.false_alarms)
+        return index, rng.choice(source.spots) if rng.random() < 0.6 else rng.uniform(0.1, 0.9, 2) * WORKING_SIZE
 
-    def _anywhere(self, members: range, rng: np.random.Generator) -> tuple[int, Floats]:
-        index = members[rng.integers(len(members))]
-        anywhere = rng.uniform(0.12, 0.88, 2) * WORKING_SIZE
-        return index, rng.choice(self.sources[index].spots) if rng.random() < 0.6 else anywhere
-
-    def _patch(self, source: Source, matrix: Floats, graft_share: float, rng: np.random.Generator) -> Patch:
-        patch = cut(source.square, matrix, _PATCH, len(COLUMNS))
+    def _example(
+        self, source: Source, pose: Floats, graft_share: float, rng: np.random.Generator
+    ) -> tuple[Floats, Floats, Floats]:
+        """A view, its labels, and the weight of each."""
+        shrink = len(source.square.pixels) / WORKING_SIZE
+        pose = pose * shrink + np.array([[0, 0, shrink / 2 - 0.5]] * 2)
+        patch = cut(source.square, pose, _PATCH, len(COLUMNS))
         if not source.lesions and rng.random() < graft_share:
-            blur = max(0.3, 0.55 * source.square.frame.scale)
-            for kind in rng.choice(len(COLUMNS), rng.integers(1, 4), p=(0.45, 0.3, 0.17, 0.08)):
-                if self.grafts[kind]:
-                    set_graft(patch, self.grafts[kind][rng.integers(len(self.grafts[kind]))], rng, blur)
+            self._graft(patch, max(0.3, 0.55 * source.square.frame.scale), rng)
         for _ in range(rng.poisson(_SPECKS)):
             add_dust(patch, rng)
-        return patch
+        if self.dirts and rng.random() < _DIRTY_SHARE:
+            lay_dirt(patch, self.dirts[rng.integers(len(self.dirts))], rng, WORKING_SIZE)
+        trust = np.ones(patch.field.shape) if source.trust is None else warp(source.trust, pose, _PATCH) / 255
+        view = through_a_camera(patch, rng, coarsest=0.35 if shrink == 1 else 0.9)
+        return view, patch.labels.transpose(2, 0, 1) * patch.field, source.labelled[:, None, None] * trust
 
-    def _remember_false_alarms(self, logits: Tensor, truth: Tensor, indices: list[int], poses: list[Floats]) -> None:
-        for guess, label, index, matrix in zip(logits.numpy(), truth.numpy(), indices, poses, strict=True):
-            clear = cv2.dilate(label.max(axis=0), np.ones((15, 15))) < 0.1
-            false = guess[self.sources[index].labelled > 0].max(axis=0) * clear
-            _, peak, _, (x, y) = cv2.minMaxLoc(false)
-            if peak > -0.5:
-                self.replay[self.replayed % _REPLAY_LENGTH] = torch.tensor([index, *matrix @ (x, y, 1)])
-                self.replayed += 1
+    def _graft(self, patch: Patch, blur: float, rng: np.random.Generator) -> None:
+        for kind in rng.choice(len(COLUMNS), rng.integers(1, 5), p=(0.45, 0.3, 0.17, 0.08)):
+            if self.grafts[kind]:
+                set_graft(patch, self.grafts[kind][rng.integers(len(self.grafts[kind]))], rng, blur)
 
 
-def main() -> None:
-    arguments = parse_arguments("lesions", __doc__, [*OUTLINED, *HEALTHY], steps=20000)
-    train(LesionLesson(arguments.data, arguments.sets), arguments)
+def _pose_near(place: Floats, rng: np.random.Generator) -> Floats:
+    return any_pose(rng, place + rng.uniform(-0.3, 0.3, 2) * _PATCH, _PATCH, log_uniform(rng, 0.8, 1.3))
+
+
+def _has_only_retinopathy(row: dict[str, str]) -> bool:
+    return row.get("dr_grade") in ("2", "3") and ";" not in row.get("keywords", "")
+
+
+def _lesion_weights(group: Sequence[Source]) -> Floats:
+    """Sources × kinds: each kind gets its share, and an eye with many lesions only somewhat more than one with few."""
+    counts = np.sqrt([[len(places) for places in source.lesions] for source in group]).reshape(-1, len(COLUMNS))
+    return np.asarray(counts / np.maximum(counts.sum(axis=0), 1) * _KIND_SHARES + 1e-4)
 
 
 if __name__ == "__main__":
-    main()
+    teach(LesionLesson, __doc__)

@@ -1,127 +1,147 @@
 """A seeded, resumable training loop that ends in an ONNX file."""
 
 import argparse
+import multiprocessing
+import sys
 import time
-from collections.abc import Iterable, Sequence
-from pathlib import Path
+from collections import deque
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
 
-import cv2
 import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
+from torch.utils.data import DataLoader, Dataset
 
-from analysis.arrays import Array
+from analysis.manifest import MANIFEST, read_manifest
+from training.course import Course, course_parser, plan_course
+from training.lesson import Lesson, as_batch
+from training.weights import export, load_weights
 
-MODELS = Path(__file__).parents[1] / "analysis" / "models"
 _CHECKPOINT_STEPS = 250
+_VALIDATION_STEPS = 1000
+_VALIDATION_DRAWS = 24
 _WARM_UP_STEPS = 100
+_ECHO_MEMORY = 100  # batches
+_EXPORTED, _CHECKPOINT = "model.onnx", "checkpoint.pt"
 
 
-class Lesson(nn.Module):
-    """A network and how to teach it. Buffers registered here are checkpointed with it."""
+@dataclass(frozen=True)
+class _Batches(Dataset):
+    """Each step's batch depends on the seed alone, however many workers draw them."""
 
-    network: nn.Module
-    input_shape: tuple[int, int, int]
+    lesson: Lesson
+    seed: int
+    draws: int
+    steps: int
 
-    def loss(self, rng: np.random.Generator, progress: float) -> Tensor:
-        """The loss on one fresh batch; `progress` runs from 0 to 1."""
-        raise NotImplementedError
-
-    def optimisers(self) -> dict[str, torch.optim.Optimizer]:
-        weights = dict(self.network.named_parameters())
-        kernels = {name: value for name, value in weights.items() if value.ndim == 4 and "head" not in name}
-        others = [value for name, value in weights.items() if name not in kernels]
-        return {"muon": Muon(kernels.values(), 0.01, 0.03), "adam": torch.optim.AdamW(others, 0.003, weight_decay=0)}
-
-
-class Muon(torch.optim.Optimizer):
-    """Momentum with orthogonalised updates (Jordan et al. 2024).
-
-    PyTorch's own takes no convolution kernels and works in bfloat16, which most CPUs only emulate.
-    """
-
-    def __init__(self, kernels: Iterable[Tensor], lr: float, weight_decay: float) -> None:
-        super().__init__(kernels, {"lr": lr, "weight_decay": weight_decay})
-
-    def step(self) -> None:
-        (group,) = self.param_groups
-        for kernel in group["params"]:
-            momentum = self.state[kernel].setdefault("momentum", torch.zeros_like(kernel)).lerp_(kernel.grad, 0.08)
-            update = kernel.grad.lerp(momentum, 0.92).flatten(1)
-            update = update / (update.norm() + 1e-7)
-            for _ in range(5):  # Newton-Schulz iterations
-                gram = update @ update.T
-                update = 3.4445 * update + (2.0315 * gram @ gram - 4.7750 * gram) @ update
-            kernel.data.mul_(1 - group["lr"] * group["weight_decay"]).sub_(update.view(kernel.shape), alpha=group["lr"])
+    def __getitem__(self, step: int) -> list[Tensor]:
+        rng = np.random.default_rng([self.seed, step])
+        drawn = [self.lesson.draw(rng, step / self.steps) for _ in range(self.draws)]
+        # Half precision halves what passes between processes.
+        return [torch.cat([torch.as_tensor(each).half() for each in column]) for column in zip(*drawn, strict=True)]
 
 
-def parse_arguments(name: str, description: str | None, sets: Sequence[str], steps: int) -> argparse.Namespace:
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("data", type=Path, help="the folder that holds the sets")
-    parser.add_argument("--sets", nargs="+", default=list(sets), choices=list(sets), help="the sets to learn from")
-    parser.add_argument("--steps", type=int, default=steps)
-    parser.add_argument("--seed", type=int, default=0)
-    parser.add_argument("--threads", type=int, default=1)
-    parser.add_argument("--bfloat16", action="store_true", help="nearly twice as quick on a CPU that has it")
-    parser.add_argument("--run", type=Path, default=Path("runs") / name, help="checkpoint folder; reuse it to resume")
-    parser.add_argument("--start", type=Path, help="another run's folder, whose weights this one starts from")
-    parser.add_argument("--out", type=Path, default=MODELS / f"{name}.onnx")
-    arguments = parser.parse_args()
-    torch.set_num_threads(arguments.threads)
+def teach(kind: type[Lesson], description: str | None) -> None:
+    """A network's command: teach it, then export the running average of its weights."""
+    parser = course_parser(description)
+    parser.add_argument("--steps", type=int, default=kind.steps)
+    parser.add_argument("--minutes", type=float, default=np.inf, help="fit the schedule into this long a time")
+    parser.add_argument("--draws", type=int, default=kind.draws, help="small batches to join for each step")
+    parser.add_argument("--echoes", type=int, default=1, help="uses of each batch, where a GPU would wait for them")
+    parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
+    parser.add_argument("--bfloat16", action="store_true", help="nearly twice as quick on a processor that has it")
+    course, arguments = plan_course(kind.name, parser, *kind.uses)
+    torch.set_num_threads(1 if arguments.device != "cpu" else course.threads)
     torch.set_flush_denormal(True)
-    cv2.setNumThreads(arguments.threads)
-    torch.manual_seed(arguments.seed)
-    return arguments
+    torch.manual_seed(course.seed)
+    network, started_from = kind.new_network(), None
+    if course.start:
+        start = course.start / _EXPORTED if course.start.is_dir() else course.start
+        started_from = read_manifest(start.with_name(MANIFEST.name))[kind.name]
+        load_weights(network, start)
+    average, steps = _train(kind, network.to(arguments.device), course, arguments)
+    for out in course.run / _EXPORTED, course.out:
+        export(average.cpu(), kind.input_shape, out)
+        course.record(out, steps=steps, start=started_from)
 
 
-def as_batch(arrays: Sequence[Array]) -> Tensor:
-    batch = torch.from_numpy(np.stack(arrays).astype(np.float32, copy=False))
-    return batch.contiguous(memory_format=torch.channels_last) if batch.ndim == 4 else batch
+def _train(
+    kind: type[Lesson], network: nn.Module, course: Course, options: argparse.Namespace
+) -> tuple[nn.Module, int]:
+    checkpoint, device = course.run / _CHECKPOINT, torch.device(options.device)
+    recipe = repr((course.sets, course.seed, course.most, str(course.start), options.steps, options.draws))
+    saved: dict[str, Any] = (
+        torch.load(checkpoint, "cpu") if checkpoint.exists() else {"recipe": recipe, "step": 0, "progress": 0}
+    )
+    if saved.get("recipe") != recipe:
+        sys.exit(
+            f"{course.run} holds a run with other sets, seed, start or steps: delete it, or name another with --run"
+        )
 
-
-def train(lesson: Lesson, arguments: argparse.Namespace) -> None:
-    """Teach for `arguments.steps` steps, then export the running average of the weights."""
-    network = lesson.network.to(memory_format=torch.channels_last)
-    if arguments.start:
-        lesson.load_state_dict(torch.load(arguments.start / "checkpoint.pt")["lesson"])
-    optimisers = lesson.optimisers()
+    lesson = kind(network, course).to(device, memory_format=torch.channels_last)
+    if course.start and (course.start / _CHECKPOINT).exists():
+        lesson.load_state_dict(torch.load(course.start / _CHECKPOINT, "cpu")["lesson"], strict=False)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.995), use_buffers=True)
+    exam = kind(average.module, course.for_validation()).eval()
+    questions = _Batches(exam, 0, min(_VALIDATION_DRAWS, options.steps), 1)[1]
+    optimisers = lesson.optimisers()
     parts = {"lesson": lesson, "average": average, **optimisers}
+    for name in parts.keys() & saved:
+        parts[name].load_state_dict(saved[name])
 
-    arguments.run.mkdir(parents=True, exist_ok=True)
-    checkpoint, done = arguments.run / "checkpoint.pt", 0
-    if checkpoint.exists():
-        saved = torch.load(checkpoint)
-        done = saved["step"]
-        for name, part in parts.items():
-            part.load_state_dict(saved[name])
-
-    losses = []
-    for step in range(done + 1, arguments.steps + 1):
-        progress = step / arguments.steps
+    reduced = torch.autocast(device.type, torch.bfloat16, options.bfloat16 or device.type == "cuda")
+    workers = 0 if device.type == "cpu" else course.threads
+    step, progress, losses = saved["step"], saved["progress"], []
+    batches = DataLoader(
+        _Batches(lesson, course.seed, options.draws, options.steps),
+        batch_size=None,
+        sampler=range(step + 1, options.steps + 1 if progress < 1 else 0, options.echoes),
+        num_workers=workers,
+        pin_memory=bool(workers),
+        multiprocessing_context=multiprocessing.get_context("fork") if workers else None,  # to share the photographs
+    )
+    began = time.monotonic()
+    for batch in _echoed((_on(device, each) for each in batches), options.echoes):
+        step += 1
+        minutes = (time.monotonic() - began) / 60
+        progress = min(1, max(step / options.steps, saved["progress"] + minutes / options.minutes))
         for optimiser in optimisers.values():
-            pace = min(step / _WARM_UP_STEPS, 1, 0.02 + (1 - progress) / 0.6)
+            pace = min(step / _WARM_UP_STEPS, 1, 0.02 + (1 - progress) / (1 if course.start else 0.6))
             optimiser.param_groups[0]["lr"] = optimiser.defaults["lr"] * pace
-        with torch.autocast("cpu", enabled=arguments.bfloat16):
-            loss = lesson.loss(np.random.default_rng([arguments.seed, step]), progress)
-        network.zero_grad()
+        with reduced:
+            loss = lesson.loss(batch, progress)
+        lesson.zero_grad()
         loss.backward()
-        nn.utils.clip_grad_norm_(network.parameters(), 2)
+        nn.utils.clip_grad_norm_(lesson.parameters(), 2)
         for optimiser in optimisers.values():
             optimiser.step()
         average.update_parameters(network)
-        losses.append(loss.item())
-        if step % _CHECKPOINT_STEPS == 0 or step == arguments.steps:
-            unfinished = checkpoint.with_suffix(".part")
-            torch.save({"step": step} | {name: part.state_dict() for name, part in parts.items()}, unfinished)
-            unfinished.replace(checkpoint)
-            print(f"step {step}: loss {np.mean(losses):.4f}, {time.process_time() / 60:.1f} CPU minutes", flush=True)
+        losses.append(loss.detach())
+        if step % _CHECKPOINT_STEPS == 0 or progress == 1:
+            state = {name: part.state_dict() for name, part in parts.items()}
+            torch.save({"recipe": recipe, "step": step, "progress": progress} | state, checkpoint.with_suffix(".part"))
+            checkpoint.with_suffix(".part").replace(checkpoint)
+            print(f"step {step}: loss {torch.stack(losses).mean():.4f} after {minutes:.1f} minutes", flush=True)
             losses.clear()
-    export(average.module, lesson.input_shape, arguments.out)
+        if step % _VALIDATION_STEPS == 0 or progress == 1:
+            with reduced, torch.no_grad():
+                print(f"step {step}: validation loss {exam.loss(_on(device, questions), 1):.4f}", flush=True)
+        if progress == 1:
+            break
+    return average.module, step
 
 
-def export(network: nn.Module, input_shape: tuple[int, int, int], path: Path) -> None:
-    axes = {"image": {0: "batch", 2: "height", 3: "width"}}
-    example = (torch.zeros(1, *input_shape),)
-    torch.onnx.export(network.eval(), example, path, input_names=["image"], dynamic_axes=axes, dynamo=False)
+def _echoed[Batch](batches: Iterable[Batch], echoes: int) -> Iterator[Batch]:
+    """Each fresh batch, then some recent ones again (Choi et al. 2019)."""
+    recent, rng = deque[Batch](maxlen=_ECHO_MEMORY if echoes > 1 else 1), np.random.default_rng(0)
+    for batch in batches:
+        recent.append(batch)
+        yield batch
+        yield from (recent[index] for index in rng.integers(len(recent), size=echoes - 1))
+
+
+def _on(device: torch.device, batch: Sequence[Tensor]) -> list[Tensor]:
+    return [as_batch(each, device) for each in batch]

@@ -1,32 +1,17 @@
-"""Training photographs as working squares, and their split into fitting and validation."""
+"""Training photographs as working squares."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
-from typing import Literal
+from mmap import ACCESS_READ, mmap
+from tempfile import TemporaryFile
 
 import cv2
 import numpy as np
 
-from analysis.arrays import Floats, Image, Mask
-from analysis.evaluation.dataset import Sample, read_samples
+from analysis.arrays import Array, Floats, Image, Mask
 from analysis.imaging.field import WORKING_SIZE, Frame, find_frame
 from analysis.imaging.relief import RIM, estimate_background
-
-Part = Literal["fit", "validation"]
-_VALIDATION_EVERY = 8
-GRADERS_EVERY = 4
-"""The graders are fitted on the signs network's validation part, which is therefore larger."""
-
-
-def read_part(folder: Path, part: Part, every: int = _VALIDATION_EVERY) -> list[Sample]:
-    """One side of a set's training split. One patient in `every` is kept for validation."""
-    samples = read_samples(folder, "train")
-    groups = [sample.row.get("visit") or sample.row.get("patient") or sample.id for sample in samples]
-    if len(set(groups)) == 1:  # a lone patient gives an eye to each side
-        groups = [sample.row["eye"] for sample in samples]
-    kept = set(sorted(set(groups))[1::every])
-    return [sample for sample, group in zip(samples, groups, strict=True) if (group in kept) == (part == "validation")]
+from evaluation.dataset import Sample
 
 
 @dataclass(frozen=True)
@@ -41,15 +26,38 @@ class Square:
     """H×W×maps, 0 to 255."""
 
 
-def load_square(sample: Sample, columns: Sequence[str] = (), size: int = WORKING_SIZE) -> Square:
+def on_disk(array: Array) -> Array:
+    """A read-only copy that the system can drop from memory, since the sets together would not fit in it."""
+    with TemporaryFile() as file:
+        array.tofile(file)
+        file.flush()
+        mapped = mmap(file.fileno(), 0, access=ACCESS_READ, trackfd=False)
+    return np.frombuffer(mapped, array.dtype).reshape(array.shape)
+
+
+def load_square(sample: Sample, columns: Sequence[str] = (), size: int | None = WORKING_SIZE) -> Square:
+    """With no `size`, a small photograph is kept at half the working size."""
     image = sample.image()
     frame = find_frame(image)
+    size = size or (WORKING_SIZE if frame.diameter > WORKING_SIZE / 2 else WORKING_SIZE // 2)
     pixels, field = frame.crop(image, size), frame.field_mask(size, RIM)
-    labels = np.zeros((size, size, len(columns)), np.uint8) if columns else None
+    labels = np.zeros((size, size, len(columns)), np.uint8)
     for index, column in enumerate(columns):
-        if labels is not None and column in sample.row and (mask := sample.mask(column)) is not None:
+        if column in sample.row and (mask := sample.mask(column)) is not None:
             labels[..., index] = frame.crop(mask.view(np.uint8) * 255, size)
-    return Square(frame, pixels, field, estimate_background(pixels, field), labels)
+    background = estimate_background(pixels, field)
+    return Square(frame, on_disk(pixels), on_disk(field), on_disk(background), on_disk(labels) if columns else None)
+
+
+def disc_columns(sample: Sample) -> list[str]:
+    return ["mask_od" if "mask_od" in sample.row else "mask_disc", "mask_cup"]
+
+
+def load_close_up(sample: Sample, size: int) -> Square:
+    """A picture of the disc alone, labelled with disc and cup."""
+    drawn = np.dstack([np.asarray(sample.mask(column), np.uint8) * 255 for column in disc_columns(sample)])
+    pixels, labels = (cv2.resize(each, (size, size), interpolation=cv2.INTER_AREA) for each in (sample.image(), drawn))
+    return square_of(pixels, np.ones((size, size), bool), labels)
 
 
 def square_of(pixels: Image, field: Mask, labels: Image | None = None) -> Square:

@@ -1,76 +1,85 @@
-"""Train the quality network: on DeepDRiD's scores, and on simulated faults and impostors from every camera."""
+"""Train the quality network: on real labels, and on simulated faults and impostors from every camera."""
 
-import re
 from collections.abc import Sequence
-from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
+from torch import Tensor, nn
 
-from analysis.arrays import Floats
-from analysis.evaluation.dataset import spread
+from analysis.arrays import Array, Floats
 from analysis.imaging.relief import whole_view
 from analysis.quality.verdicts import QUALITY_SIZE, Verdicts
+from evaluation.dataset import Sample, spread
+from evaluation.quality import is_good
 from training.cameras import cut, log_uniform, pose, recolour, record, round_field
+from training.course import GRADES_EVERY, Course
+from training.diagnoses import unreadability
 from training.impostors import impostor
-from training.loop import Lesson, as_batch, parse_arguments, train
+from training.lesson import Lesson, odds_of, stacked
+from training.loop import teach
 from training.networks import UNet, known_entropy
-from training.photographs import Square, load_square, read_part
+from training.photographs import Square, load_square
 from training.spoiling import FAULTS, spoil
 
-SHARES = {
-    "deepdrid": 13, "odir": 2, "idrid_grading": 1.5, "eophtha_ma": 1, "drishti_gs": 0.5, "chase_db1": 0.4,
-    "ridb": 0.4, "hrf": 0.3, "drive": 0.3, "stare": 0.3, "fives": 0.3, "mfiddr": 0.4,
-}  # fmt: skip
-_MOST_UNSCORED = 300  # photographs from a set with no quality labels
+_MOST_UNSCORED = 200  # photographs from one set
 _BATCH = 14
 _IMPOSTOR_SHARE = 0.09
 _CELLS = QUALITY_SIZE // 8
 _WEIGHTS = Verdicts(fundus=1, readable=1.5, good=1.5, clarity=3, artefact=2, framing=2, blur=0.3, dark=0.3, glare=0.3)
-_READABLE_BY_CLARITY = {1: 0, 4: 0.15, 6: 0.8, 8: 1, 10: 1}
+_FEATURELESS_SHARE = 0.03
+
+
+def _members(course: Course, name: str) -> list[Sample]:
+    """Every photograph with a label of quality, and some of the others."""
+    samples = course.samples(name, GRADES_EVERY)
+    scored = [sample for sample in samples if is_good(sample) is not None or sample.row.get("eyeq")]
+    return scored + spread([sample for sample in samples if sample not in scored], _MOST_UNSCORED)
+
+
+def _rarity(sample: Sample) -> float:
+    unreadable = unreadability(sample.row)
+    return 0.15 if unreadable is None else 1 + unreadable
 
 
 def _scores(row: dict[str, str], square: Square) -> dict[str, float]:
-    """What a row's labels say. A set without any was read by its makers, but for a few murky photographs."""
-    if "clarity" not in row:
-        is_murky = re.search("cataract|opacity|low image quality", row.get("keywords", ""))
-        is_dim = np.median(square.pixels[square.field], axis=0).max() < 40
-        return {"fundus": 1} if is_murky or is_dim else {"fundus": 1, "readable": 0.97}
-    clarity, artefact, good = int(row["clarity"]), int(row["artifact"]), int(row["quality"])
-    readable = _READABLE_BY_CLARITY[clarity] * (0.3 if artefact == 10 else 1)
-    return {
-        "fundus": 1,
-        "readable": max(readable, 0.95 * good * (clarity > 4)),
-        "good": good,
-        "clarity": clarity / 10,
-        "artefact": artefact / 10,
-        "framing": int(row["field_definition"]) / 10,
-    }
+    scores = {"fundus": 1.0}
+    if "clarity" in row:
+        scores |= {"good": int(row["quality"]), "clarity": int(row["clarity"]) / 10}
+        scores |= {"artefact": int(row["artifact"]) / 10, "framing": int(row["field_definition"]) / 10}
+    elif row.get("eyeq"):
+        scores["good"] = row["eyeq"] == "good"
+    is_dim = np.median(square.pixels[square.field], axis=0).max() < 40
+    if (unreadable := unreadability(row)) is not None and ("good" in scores or not is_dim):
+        scores["readable"] = 1 - unreadable
+    return scores
 
 
 class QualityLesson(Lesson):
+    name, uses, steps = "quality", ("quality",), 3000
     input_shape = 7, QUALITY_SIZE, QUALITY_SIZE
 
-    def __init__(self, data: Path, sets: Sequence[str]) -> None:
-        super().__init__()
-        self.network = UNet((8, 16, 32, 48, 64), 1, inputs=7, finest=3, verdicts=len(Verdicts._fields))
-        members = {name: read_part(data / name, "fit") for name in sets}
-        members |= {name: spread(members[name], _MOST_UNSCORED) for name in sets if name != "deepdrid"}
-        samples = [sample for name in sets for sample in members[name]]
-        self.squares = [load_square(sample, size=QUALITY_SIZE) for sample in samples]
-        self.scores = list(map(_scores, (sample.row for sample in samples), self.squares))
-        self.odds = np.array([SHARES[name] / len(members[name]) for name in sets for _ in members[name]])
+    @staticmethod
+    def new_network() -> nn.Module:
+        return UNet((8, 16, 32, 48, 64), 1, inputs=7, finest=3, verdicts=len(Verdicts._fields))
 
-    def loss(self, rng: np.random.Generator, progress: float) -> Tensor:
-        chosen = rng.choice(len(self.odds), _BATCH, p=self.odds / self.odds.sum())
-        examples = [self._example(index, rng) for index in chosen]
-        views, visibility, scores = (as_batch(column) for column in zip(*examples, strict=True))
+    def __init__(self, network: nn.Module, course: Course) -> None:
+        super().__init__(network, course)
+        groups = [(share, _members(course, name)) for name, share in course.shares("quality").items()]
+        samples = [sample for _, group in groups for sample in group]
+        self.squares = course.each(lambda sample: load_square(sample, size=QUALITY_SIZE), samples)
+        self.scores = list(map(_scores, (sample.row for sample in samples), self.squares, strict=True))
+        self.odds = odds_of([(share, [_rarity(sample) for sample in group]) for share, group in groups])
+
+    def draw(self, rng: np.random.Generator, progress: float) -> Sequence[Array]:
+        chosen = rng.choice(len(self.odds), _BATCH, p=self.odds)
+        return stacked(self._example(index, rng) for index in chosen.tolist())
+
+    def loss(self, batch: Sequence[Tensor], progress: float) -> Tensor:
+        views, visibility, scores = batch
         maps, verdicts = self.network(views)
         return (
             known_entropy(maps[:, 0], visibility).mean()
-            + (known_entropy(verdicts, scores) @ torch.tensor(_WEIGHTS)).mean()
+            + (known_entropy(verdicts, scores) * scores.new_tensor(_WEIGHTS)).sum(1).mean()
         )
 
     def _example(self, index: int, rng: np.random.Generator) -> tuple[Floats, Floats, Floats]:
@@ -95,6 +104,10 @@ class QualityLesson(Lesson):
             pixels, scores = impostor(pixels, rng), {"fundus": 0}
             field = field if rng.random() < 0.6 else round_field(QUALITY_SIZE, rng)
             visibility[:] = 0
+        elif rng.random() < _FEATURELESS_SHARE:  # a dense cataract leaves only a glow, which is still a fundus
+            pixels = cv2.GaussianBlur(spoil(pixels, rng, rng.random()).pixels, (0, 0), log_uniform(rng, 4, 16))
+            scores = {"fundus": 1, "readable": 0, "good": 0, "blur": 1}
+            visibility[:] = 0
         elif is_clean and rng.random() < (0.15 if is_scored else 0.55):
             spoilt = spoil(pixels, rng, rng.uniform(0.15, 1))
             pixels, visibility = spoilt.pixels, np.clip((0.6 - spoilt.severity) / 0.25, 0, 1)
@@ -103,7 +116,7 @@ class QualityLesson(Lesson):
             if share < 0.8:
                 scores |= {"good": 0} | {fault: float(fault == spoilt.fault) for fault in FAULTS}
         visibility[~field] = np.nan
-        recorded = cv2.convertScaleAbs(np.maximum(pixels, 0)) if "clarity" in scores else record(pixels, rng, 0.9)
+        recorded = cv2.convertScaleAbs(np.maximum(pixels, 0)) if "framing" in scores else record(pixels, rng, 0.9)
         return (
             whole_view(recorded, field),
             cv2.resize(visibility, (_CELLS, _CELLS), interpolation=cv2.INTER_NEAREST_EXACT),
@@ -111,10 +124,5 @@ class QualityLesson(Lesson):
         )
 
 
-def main() -> None:
-    arguments = parse_arguments("quality", __doc__, list(SHARES), steps=2500)
-    train(QualityLesson(arguments.data, arguments.sets), arguments)
-
-
 if __name__ == "__main__":
-    main()
+    teach(QualityLesson, __doc__)

@@ -2,23 +2,20 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
-from pathlib import Path
 
 import cv2
 import numpy as np
 
 from analysis import Photo, examine
 from analysis.arrays import Floats
-from analysis.evaluation.dataset import Sample
 from analysis.registration.link import Link, find_link
-from training.photographs import Part, Square, load_square, read_part
+from evaluation.dataset import Sample
+from training.course import Course
+from training.photographs import Square, load_square
 
 RED_COLUMNS = "mask_ma", "mask_he"
-OUTLINED_SETS = "eophtha_ma", "idrid_lesions"
-REPEATED_SETS = {"eophtha_ma": 99, "ridb": 99, "mfiddr": 99, "deepdrid": 70}
-"""The most sittings to take from each."""
 
 
 @dataclass(frozen=True)
@@ -29,14 +26,13 @@ class Repeat:
     lesions: Floats
     """N×3: x, y and radius in the first's working pixels of the lesions outlined in either."""
 
-    def reversed(self) -> "Repeat":
+    def reversed(self) -> Repeat:
         lesions = np.column_stack([self.link(self.lesions[:, :2]), self.lesions[:, 2]])
         return Repeat(self.second, self.first, self.link.reversed(), lesions)
 
 
-def outlined_squares(data: Path, sets: Sequence[str]) -> list[Square]:
-    names = [name for name in OUTLINED_SETS if name in sets]
-    return [load_square(sample, RED_COLUMNS) for name in names for sample in read_part(data / name, "fit")]
+def outlined_squares(course: Course) -> list[Square]:
+    return [load_square(sample, RED_COLUMNS) for name in course.shares("grafts") for sample in course.samples(name)]
 
 
 def outlined_lesions(square: Square) -> Floats:
@@ -46,13 +42,20 @@ def outlined_lesions(square: Square) -> Floats:
     return np.column_stack([centres, boxes[:, [cv2.CC_STAT_WIDTH, cv2.CC_STAT_HEIGHT]].max(axis=1) / 2])[1:]
 
 
-def read_repeats(folder: Path, part: Part, most: int) -> Iterator[Repeat]:
-    """Every pair that registers, from the first `most` sittings."""
-    sittings: dict[tuple[str | None, ...], list[Sample]] = defaultdict(list)
-    for sample in read_part(folder, part):
-        sittings[tuple(map(sample.row.get, ("visit", "patient", "eye")))].append(sample)
-    for samples in [samples for samples in sittings.values() if len(samples) > 1][:most]:
-        photos = [(examine(sample.image(), "classic"), sample) for sample in samples]
+def sittings(samples: Sequence[Sample]) -> list[list[Sample]]:
+    """Groups of two or more photographs that may be of one eye on one day."""
+    groups: dict[tuple[str | None, ...], list[Sample]] = defaultdict(list)
+    for sample in samples:
+        groups[tuple(map(sample.row.get, ("visit", "patient", "eye")))].append(sample)
+    return [group for group in groups.values() if len(group) > 1]
+
+
+def read_repeats(course: Course, name: str) -> Iterator[Repeat]:
+    """Every pair that registers."""
+    for samples in sittings(replace(course, most=None).samples(name))[
+        : course.most or int(course.shares("repeats")[name])
+    ]:
+        photos = [(examine(sample.image()), sample) for sample in samples[: course.most and course.most + 1]]
         for (first, first_sample), (second, second_sample) in combinations(photos, 2):
             if first.gradable and second.gradable and (link := find_link(first.landmarks, second.landmarks)):
                 own, other = _lesions(first_sample), _lesions(second_sample)

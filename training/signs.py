@@ -1,148 +1,157 @@
-"""Train the signs network: the last stages of an ImageNet MobileNetV3, on whole retinas and on discs."""
+"""Train the signs network: an ImageNet EfficientNet-B0 (Tan and Le 2019), on whole retinas and on discs."""
 
-import tempfile
-from collections.abc import Iterator, Sequence
-from pathlib import Path
+from collections import Counter
+from collections.abc import Sequence
 
 import numpy as np
-import onnxruntime
 import timm
 import torch
 from torch import Tensor, nn
 
 from analysis.anatomy.disc import standardise
 from analysis.anatomy.survey import find_anatomy
-from analysis.arrays import Floats
-from analysis.evaluation.dataset import Sample, spread
+from analysis.arrays import Array, Floats
 from analysis.grading.signs import DISC_SIZE, DISC_SPAN, RETINA_SIZE, Signs, cut_disc, retina_view
 from analysis.imaging.field import find_frame
+from analysis.imaging.relief import estimate_background
+from evaluation.dataset import Sample, spread
 from training.cameras import any_pose, cut, log_uniform, pose, recolour, record, round_field
+from training.course import GRADES_EVERY, Course
 from training.diagnoses import diagnoses
-from training.loop import Lesson, as_batch, export, parse_arguments, train
-from training.networks import known_entropy
-from training.photographs import GRADERS_EVERY, Square, load_square, read_part, square_of
-from training.refuge import read_refuge
+from training.dirt import lay_dirt, lift_dirt
+from training.lesson import Lesson, odds_of, stacked, turned
+from training.loop import teach
+from training.networks import convolution, known_entropy
+from training.photographs import Square, load_close_up, load_square, square_of
+from training.sets import SETS
+from training.spoiling import spoil
 
-SHARES = {
-    "odir": 10, "deepdrid": 4.5, "idrid_grading": 2.5, "ridb": 0.3, "mfiddr": 0.3, "hrf": 0.2, "chase_db1": 0.2,
-    "drishti_gs": 0.2, "refuge": 0,
-}  # fmt: skip
-"""Of the whole retinas."""
-_DISC_SHARES = {"odir": 5, "refuge": 3, "drishti_gs": 2, "hrf": 0.5, "ridb": 0.3, "chase_db1": 0.3}
-_PRETRAINED = "mobilenetv3_large_100.ra_in1k"
-_FROZEN_STAGES = 3
-_RETINAS, _DISCS = 12, 8
-_MOST_NORMAL_DISCS = 350  # from one set
+_PRETRAINED = "efficientnet_b0.ra_in1k"
+_RETINAS, _DISCS = 8, 6
+_MOST_NORMAL_DISCS = 900  # from one set
 _STOCK_SPAN, _STOCK_SIZE = 2.4, 224
-_RARE = "proliferative_dr", "amd", "other_abnormality"
+_DIRTY_SHARE, _SPOILT_SHARE = 0.3, 0.06
+_RAREST_FIRST = (
+    "laser_scars",
+    "proliferative_dr",
+    "severe_dr",
+    "amd",
+    "glaucoma",
+    "referable_dr",
+    "any_dr",
+    "other_abnormality",
+)
+_WEIGHTS = [
+    {"any_dr": 1, "referable_dr": 1.5, "severe_dr": 1, "proliferative_dr": 1}.get(name, 0.7) for name in Signs._fields
+]
 
-Disc = tuple[Square, float, bool]
+type Disc = tuple[Square, float, bool]
 """A close-up, the disc's diameter in it, and whether it is glaucomatous."""
 
 
 class SignsNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        trunk = timm.create_model(_PRETRAINED, pretrained=True)
-        self.frozen = nn.Sequential(trunk.conv_stem, trunk.bn1, trunk.blocks[:_FROZEN_STAGES]).requires_grad_(False)
-        self.upper = trunk.blocks[_FROZEN_STAGES:]
-        self.head = nn.Conv2d(trunk.num_features, 2 * len(Signs._fields), 1)
+        trunk = timm.create_model(_PRETRAINED, pretrained=True, drop_path_rate=0.15)
+        self.trunk = nn.Sequential(trunk.conv_stem, trunk.bn1, trunk.blocks, convolution(320, 512, 1))
+        self.head = nn.Conv2d(512, 2 * len(Signs._fields), 1)
         nn.init.zeros_(self.head.weight)
         nn.init.constant_(self.head.bias, -1)
-        self.eval()  # batches are too small and mixed to set batch normalisation
-
-    def judge(self, features: Tensor) -> Tensor:
-        """A sign may be spread over the retina or sit in one place."""
-        spread_out, local = self.head(self.upper(features)).flatten(2).chunk(2, 1)
-        return spread_out.mean(2) + (local.softmax(2) * local).sum(2) / 2
 
     def forward(self, image: Tensor) -> Tensor:
-        return self.judge(self.frozen(image))
+        """A sign may be spread over the retina or sit in one place."""
+        spread_out, local = self.head(self.trunk(image)).float().flatten(2).chunk(2, 1)
+        return spread_out.mean(2) + (local.softmax(2) * local).sum(2) / 2
 
 
-def _discs(folder: Path) -> Iterator[Disc]:
-    if folder.name == "refuge":
-        for square, glaucomatous in read_refuge(folder):
-            assert square.labels is not None
-            yield square, 2 * np.sqrt(np.count_nonzero(square.labels[..., 0] > 127) / np.pi), glaucomatous
-        return
-    samples = read_part(folder, "fit", GRADERS_EVERY)
-    for label, most in (1, None), (0, _MOST_NORMAL_DISCS):
-        for sample in spread([each for each in samples if diagnoses(each).get("glaucoma") == label], most):
-            frame = find_frame(image := sample.image())
-            disc = find_anatomy(pixels := frame.crop(image), frame).disc
-            if disc and disc.vertical_cdr is not None:
-                close_up = cut_disc(pixels, frame, disc, _STOCK_SPAN, _STOCK_SIZE)
-                yield square_of(*close_up), _STOCK_SIZE / _STOCK_SPAN, bool(label)
+def _discs(course: Course, name: str) -> list[Disc]:
+    samples = course.samples(name, GRADES_EVERY)
+    healthy, glaucomatous = ([each for each in samples if diagnoses(each).get("glaucoma") == label] for label in (0, 1))
+    return list(filter(None, course.each(_disc_of, glaucomatous + spread(healthy, _MOST_NORMAL_DISCS))))
+
+
+def _disc_of(sample: Sample) -> Disc | None:
+    label = bool(diagnoses(sample)["glaucoma"])
+    if SETS[sample.folder.name].is_close_ups:
+        square = load_close_up(sample, _STOCK_SIZE)
+        return square, 2 * np.sqrt(np.count_nonzero(np.asarray(square.labels)[..., 0] > 127) / np.pi), label
+    frame = find_frame(image := sample.image())
+    disc = find_anatomy(pixels := frame.crop(image), frame).disc
+    if disc is None or disc.vertical_cdr is None:
+        return None
+    return square_of(*cut_disc(pixels, frame, disc, _STOCK_SPAN, _STOCK_SIZE)), _STOCK_SIZE / _STOCK_SPAN, label
 
 
 class SignsLesson(Lesson):
-    network: SignsNetwork
+    name, uses, steps, draws = "signs", ("retinas", "discs"), 5000, 4
     input_shape = 3, RETINA_SIZE, RETINA_SIZE
+    new_network = SignsNetwork
 
-    def __init__(self, data: Path, sets: Sequence[str]) -> None:
-        super().__init__()
-        self.network = SignsNetwork()
-        with tempfile.TemporaryDirectory() as folder:  # the frozen part runs several times faster this way
-            export(self.network.frozen, self.input_shape, path := Path(folder) / "frozen.onnx")
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = torch.get_num_threads()
-            self.frozen = onnxruntime.InferenceSession(path, options)
-
-        members = {name: read_part(data / name, "fit", GRADERS_EVERY) for name in sets if SHARES[name]}
-        samples = [sample for group in members.values() for sample in group]
-        self.retinas = [(load_square(sample, size=RETINA_SIZE), _targets(sample)) for sample in samples]
-        self.retina_odds = _odds([(SHARES[name], [_boost(each) for each in members[name]]) for name in members])
-        discs = {name: list(_discs(data / name)) for name in sets if name in _DISC_SHARES}
+    def __init__(self, network: nn.Module, course: Course) -> None:
+        super().__init__(network, course)
+        shares = course.shares("retinas")
+        members = {name: course.samples(name, GRADES_EVERY) for name in shares}
+        known = {name: list(map(diagnoses, members[name])) for name in shares}
+        squares = {
+            name: course.each(lambda each: load_square(each, size=RETINA_SIZE), members[name]) for name in shares
+        }
+        self.retinas = [retina for name in shares for retina in zip(squares[name], known[name], strict=True)]
+        self.retina_odds = odds_of([(shares[name], _evened(known[name])) for name in shares])
+        self.dirts = lift_dirt(squares.values(), course)
+        discs = {name: _discs(course, name) for name in course.shares("discs")}
         self.discs = [disc for group in discs.values() for disc in group]
-        self.disc_odds = _odds([(_DISC_SHARES[name], _balanced(discs[name])) for name in discs])
+        self.disc_shares = [(share, _balanced(discs[name])) for name, share in course.shares("discs").items()]
 
     def optimisers(self) -> dict[str, torch.optim.Optimizer]:
-        return {
-            "upper": torch.optim.AdamW(self.network.upper.parameters(), 4e-4, weight_decay=0.02, fused=True),
-            "head": torch.optim.AdamW(self.network.head.parameters(), 1e-3, weight_decay=0.02),
-        }
+        return {"adam": torch.optim.AdamW(self.network.parameters(), 7e-4, weight_decay=0.05, fused=True)}
 
-    def loss(self, rng: np.random.Generator, progress: float) -> Tensor:
-        retinas = [self.retinas[index] for index in rng.choice(len(self.retinas), _RETINAS, p=self.retina_odds)]
-        logits = self._judge([_any_retina(square, rng) for square, _ in retinas])
-        discs = [self.discs[index] for index in rng.choice(len(self.discs), _DISCS, p=self.disc_odds)]
-        cupping = self._judge([_any_disc(square, diameter, rng) for square, diameter, _ in discs])[:, -1]
-        of_retinas = known_entropy(logits, as_batch([targets for _, targets in retinas])).sum(1).mean()
-        return of_retinas + 0.7 * known_entropy(cupping, torch.tensor([0.02 + 0.96 * disc[2] for disc in discs])).mean()
+    def draw(self, rng: np.random.Generator, progress: float) -> Sequence[Array]:
+        chosen = rng.choice(len(self.retinas), _RETINAS, p=self.retina_odds)
+        retinas = stacked(self._example(*self.retinas[index], rng) for index in chosen)
+        if not self.discs:
+            return retinas
+        discs = [self.discs[index] for index in rng.choice(len(self.discs), _DISCS, p=odds_of(self.disc_shares))]
+        return retinas + stacked((_any_disc(square, size, rng), 0.02 + 0.96 * label) for square, size, label in discs)
 
-    def _judge(self, views: Sequence[Floats]) -> Tensor:
-        return self.network.judge(as_batch([self.frozen.run(None, {"image": view[None]})[0][0] for view in views]))
+    def loss(self, batch: Sequence[Tensor], progress: float) -> Tensor:
+        views, targets, *discs = batch
+        loss = (known_entropy(self.network(*turned(views)), targets) * targets.new_tensor(_WEIGHTS)).sum(1).mean()
+        if discs:
+            self.network.eval()  # discs pass under the retinas' batch statistics, as they do in use
+            loss = loss + 0.7 * known_entropy(self.network(discs[0])[:, -1], discs[1]).mean()
+            self.network.train(self.training)
+        return loss
+
+    def _example(self, square: Square, known: dict[str, float], rng: np.random.Generator) -> tuple[Floats, Floats]:
+        zoom = log_uniform(rng, 0.97, 1.2)
+        centre = rng.normal(0.5, 0.01 + (zoom - 0.97) / 8, 2) * RETINA_SIZE
+        patch = cut(square, any_pose(rng, centre, RETINA_SIZE, zoom), RETINA_SIZE, 1)
+        field = patch.field & round_field(RETINA_SIZE, rng)
+        if self.dirts and rng.random() < _DIRTY_SHARE:
+            lay_dirt(patch, self.dirts[rng.integers(len(self.dirts))], rng, RETINA_SIZE)
+        recolour(patch, rng)
+        if rng.random() < _SPOILT_SHARE and known.get("unreadable", 1) < 0.1:
+            spoilt = spoil(patch.pixels, rng, rng.uniform(0.3, 1))
+            hidden = float(np.mean(spoilt.severity[field] > 0.5))
+            # A fault hides disease, and makes none.
+            known = {name: value for name, value in known.items() if value == 0 or hidden < 0.2}
+            patch.pixels, known["unreadable"] = spoilt.pixels, np.clip((hidden - 0.2) / 0.35, 0, 1)
+        pixels = record(patch.pixels, rng, coarsest=0.75, softest=0.8)
+        targets = np.array([known.get(name, np.nan) * 0.98 + 0.01 for name in Signs._fields])
+        return retina_view(pixels, estimate_background(pixels, field), field), targets
 
 
-def _targets(sample: Sample) -> Floats:
-    known = diagnoses(sample)
-    return np.array([known.get(name, np.nan) * 0.98 + 0.01 for name in Signs._fields])
-
-
-def _boost(sample: Sample) -> float:
-    return 2 if any(diagnoses(sample).get(name) for name in _RARE) else 1
+def _evened(known: Sequence[dict[str, float]]) -> list[float]:
+    """Weights that draw a set's rare classes more often, so that its camera says less about the diagnosis."""
+    classes = [(next(filter(each.get, _RAREST_FIRST), None), each.get("unreadable", 0) > 0.5) for each in known]
+    counts = Counter(classes)
+    return [max(counts[each], 20) ** -0.35 for each in classes]
 
 
 def _balanced(discs: Sequence[Disc]) -> list[float]:
     """So that a camera does not give the diagnosis away."""
     glaucomatous = sum(disc[2] for disc in discs)
     return [0.4 / glaucomatous if disc[2] else 0.6 / (len(discs) - glaucomatous) for disc in discs]
-
-
-def _odds(groups: Sequence[tuple[float, Sequence[float]]]) -> Floats:
-    odds: Floats = np.concatenate([share * np.array(weights) / sum(weights) for share, weights in groups])
-    odds /= odds.sum()
-    return odds
-
-
-def _any_retina(square: Square, rng: np.random.Generator) -> Floats:
-    zoom = log_uniform(rng, 0.97, 1.2)
-    centre = rng.normal(0.5, 0.01 + (zoom - 0.97) / 8, 2) * RETINA_SIZE
-    patch = cut(square, any_pose(rng, centre, RETINA_SIZE, zoom), RETINA_SIZE, 1)
-    recolour(patch, rng)
-    field = patch.field & round_field(RETINA_SIZE, rng)
-    return retina_view(np.clip(patch.pixels, 0, 255).astype(np.uint8), patch.background, field)
 
 
 def _any_disc(square: Square, diameter: float, rng: np.random.Generator) -> Floats:
@@ -153,10 +162,5 @@ def _any_disc(square: Square, diameter: float, rng: np.random.Generator) -> Floa
     return standardise(record(patch.pixels, rng, coarsest=0.6), patch.field)
 
 
-def main() -> None:
-    arguments = parse_arguments("signs", __doc__, list(SHARES), steps=2400)
-    train(SignsLesson(arguments.data, arguments.sets), arguments)
-
-
 if __name__ == "__main__":
-    main()
+    teach(SignsLesson, __doc__)

@@ -13,16 +13,16 @@ import cv2
 import numpy as np
 
 from analysis import examine
-from analysis.evaluation.dataset import Sample, read_samples, spread
-from analysis.evaluation.lesions import HIT_RADIUS, MASK_COLUMNS
-from analysis.evaluation.measure import Case
-from analysis.evaluation.quality import is_good, is_unreadable
 from analysis.findings import LESION_KINDS, LesionKind, Photo
 from analysis.imaging.field import find_frame
 from analysis.lesions.listing import HEALTHY_TO_DISEASED
 from analysis.quality.gradability import judge_quality
 from analysis.quality.smears import without_smears
 from analysis.quality.verdicts import ask_quality_network
+from evaluation.dataset import Sample, read_samples, spread
+from evaluation.lesions import HIT_RADIUS, MASK_COLUMNS
+from evaluation.measure import Case
+from evaluation.quality import is_good, is_unreadable
 from training.healthy import HEALTHY, healthy_samples
 from training.photographs import read_part
 

@@ -69,7 +69,7 @@ def find_peak(logits: Floats) -> tuple[Floats, float]:
 
     The cells compete with each other and with a logit of zero that stands for "not in view".
     """
-    belief = softmax(np.append(logits.ravel(), 0).astype(float))[:-1].reshape(logits.shape)
+    belief = softmax(np.concatenate([logits.ravel(), [0]], dtype=float))[:-1].reshape(logits.shape)
     cells = np.indices(logits.shape)
     peak = np.reshape(np.unravel_index(logits.argmax(), logits.shape), (2, 1, 1))
     near = belief * (np.abs(cells - peak).max(axis=0) <= _PEAK_REACH)

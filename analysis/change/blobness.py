@@ -6,15 +6,14 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Image, Points
-from analysis.change.spots import Spot
+from analysis.change.detections import Detection
 from analysis.findings import Lesion, Photo
-from analysis.imaging.normalisation import normalise
+from analysis.imaging.normalisation import BLOB_SIGMAS, normalise
 from analysis.imaging.relief import RIM
 from analysis.lesions.regions import lesion_from_region
 from analysis.registration.mosaic import Mosaic
 from analysis.registration.warp import values_at
 
-SIGMAS = 0.7 * 2 ** (np.arange(6) / 2)
 """The paper's scales, from its 7 µm pixels to working ones."""
 
 _LEAST_DIFFERENCE = 1.2  # background standard deviations
@@ -28,7 +27,7 @@ def blob_map(photo: Photo) -> Image:
     """The scale-normalised Laplacian of Gaussian at its greatest over the scales: positive on dark blobs."""
     values = normalise(cv2.extractChannel(photo.pixels, 1), photo.frame.field_mask(margin=RIM)).values
     curvature, strongest = cv2.Laplacian(values, -1), np.zeros(values.shape, np.uint8)
-    for sigma in SIGMAS:
+    for sigma in BLOB_SIGMAS:
         response = cv2.GaussianBlur(curvature, (0, 0), sigma, dst=values)
         cv2.max(strongest, cv2.multiply(response, _STEPS * sigma**2, dtype=cv2.CV_8U), dst=strongest)
     return strongest
@@ -36,7 +35,7 @@ def blob_map(photo: Photo) -> Image:
 
 def changed_blobs(
     mosaic: Mosaic, maps: dict[Photo, Image], photo: Photo, others: Sequence[Photo], most: int
-) -> list[Spot]:
+) -> list[Detection]:
     """The `most` blobs of `photo` that the best view among `others` lacks most."""
     peaks = blob_peaks(photo, maps[photo])
     differences = np.zeros(len(peaks))
@@ -48,7 +47,7 @@ def changed_blobs(
             differences[index] = (int(maps[photo][y, x]) - int(there)) / _STEPS
     chosen = [index for index in np.argsort(-differences, kind="stable") if differences[index] >= _LEAST_DIFFERENCE]
     blobs = (_outline(photo, maps[photo], peaks[index]) for index in chosen[:most])
-    return [Spot(photo, blob, False) for blob in blobs if blob]
+    return [Detection(photo, blob, False) for blob in blobs if blob]
 
 
 def blob_peaks(photo: Photo, strength: Image) -> Points:

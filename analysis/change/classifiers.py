@@ -8,11 +8,12 @@ import numpy as np
 from scipy.special import softmax
 
 from analysis.arrays import Floats
-from analysis.change import descriptors
 from analysis.change.patches import cut_views
+from analysis.classic import descriptors
 from analysis.findings import Method, Photo
 from analysis.imaging.field import WORKING_SIZE
 from analysis.inference import run_model
+from analysis.manifest import chosen
 from analysis.registration.mosaic import View
 
 NEITHER, FIRST_ONLY, SECOND_ONLY, BOTH = range(4)
@@ -38,7 +39,7 @@ class Classifier:
     needs_plainness: bool
     """Whether a change's score falls when it is no plainer than grain, compression and blur."""
     threshold: float
-    """The score from which a change is reported. The default's is chosen by training/change_threshold.py."""
+    """The score from which a change is reported."""
 
     def weigh(self, priors: Sequence[list[View]], currents: Sequence[list[View]], radii: Sequence[float]) -> Floats:
         """N×4 probabilities for N spots, from pairs of a spot's prior and current views.
@@ -46,7 +47,7 @@ class Classifier:
         Each pair is judged both ways round. So swapping the visits swaps the answer exactly, and
         two visits with the same photographs make new and resolved equally likely.
         """
-        logits, paired = np.zeros((len(radii), 4)), list(map(_paired, priors, currents))
+        logits, paired = np.zeros((len(radii), 4)), list(map(_paired, priors, currents, strict=True))
         for start in range(0, len(radii), _SPOTS_AT_ONCE):
             spots = range(start, min(start + _SPOTS_AT_ONCE, len(radii)))
             sizes = {view: radii[spot] for spot in spots for view in priors[spot] + currents[spot]}
@@ -89,6 +90,8 @@ def _by_descriptors(first: Floats, second: Floats) -> Floats:
 
 
 CLASSIFIERS: dict[Method, Classifier] = {
-    "default": Classifier(lambda photo: photo.pixels, NETWORK_PATCH, _by_network, 10, 0.5, True, 0.3),
+    "default": Classifier(
+        lambda photo: photo.pixels, NETWORK_PATCH, _by_network, 10, 0.5, True, chosen("change_threshold")["score"]
+    ),
     "classic": Classifier(descriptors.planes, descriptors.PATCH, _by_descriptors, 150, 0, False, 0.5),
 }

@@ -9,14 +9,14 @@ import numpy as np
 
 from analysis.change.blobness import blob_map, changed_blobs
 from analysis.change.classifiers import BOTH, CLASSIFIERS, FIRST_ONLY, SECOND_ONLY, Classifier
+from analysis.change.detections import Detection, merge_detections, place_of, views_of
 from analysis.change.dust import is_dust
 from analysis.change.findings import Change, ChangeKind, Comparison, Place
 from analysis.change.measurements import cdr_shift, compared_share, exudate_shift
 from analysis.change.plainness import Plainness, graininess, plainness
-from analysis.change.spots import Spot, merge_spots, place_of, views_of
 from analysis.findings import RED_LESIONS, Photo
-from analysis.registration.mosaic import Mosaic, View, best_first
-from analysis.registration.refusal import Aim, NoMatch, explain_mismatch
+from analysis.registration.mismatch import Aim, NoMatch, explain_mismatch
+from analysis.registration.mosaic import Links, Mosaic, View, best_first
 
 _LEAST_CANDIDATE_SCORE = 0.05
 _LEAST_DETECTOR_SCORE = 0.1  # stands in where only the blobness measure saw something
@@ -27,7 +27,7 @@ _LEAST_COMPARED_SHARE = 0.02
 class _Site:
     """One place of retina that may hold a red lesion, and each visit's clear views of it."""
 
-    spots: list[Spot]
+    spots: list[Detection]
     before: list[View]
     after: list[View]
 
@@ -44,12 +44,12 @@ class _Site:
         return plainness(shown, lacking, self.radius, grain_of)
 
 
-def compare(priors: Sequence[Photo], currents: Sequence[Photo]) -> Comparison:
+def compare(priors: Sequence[Photo], currents: Sequence[Photo], links: Links | None = None) -> Comparison:
     """What changed in one eye. Raises NoMatch unless both visits are shown to be of that eye."""
     _check(priors, currents)
     classifier = CLASSIFIERS[currents[0].method]
     before, after = (best_first(photo for photo in visit if photo.gradable) for visit in (priors, currents))
-    mosaic = Mosaic([*before, *after])
+    mosaic = Mosaic([*before, *after], links)
     groups = {mosaic.placement(p).group for p in before} & {mosaic.placement(p).group for p in after}
     if not groups:
         raise explain_mismatch(list(map(Aim.of, before)), list(map(Aim.of, after)))
@@ -83,10 +83,10 @@ def _check(priors: Sequence[Photo], currents: Sequence[Photo]) -> None:
         raise ValueError(f"photographs examined by different models cannot be compared: {versions}; examine them again")
 
 
-def _red_spots(photo: Photo) -> list[Spot]:
+def _red_spots(photo: Photo) -> list[Detection]:
     reported = set(photo.lesions)
     lesions = dict.fromkeys(photo.lesions + photo.candidates)
-    return [Spot(photo, lesion, lesion in reported) for lesion in lesions if lesion.kind in RED_LESIONS]
+    return [Detection(photo, lesion, lesion in reported) for lesion in lesions if lesion.kind in RED_LESIONS]
 
 
 def _find_sites(mosaic: Mosaic, most_blobs: int, before: list[Photo], after: list[Photo]) -> list[_Site]:
@@ -96,9 +96,9 @@ def _find_sites(mosaic: Mosaic, most_blobs: int, before: list[Photo], after: lis
     spots = [spot for photo in (*before, *after) for spot in _red_spots(photo) if spot.reported or photo in maps]
     for visit, others in leading, leading[::-1]:
         spots += [blob for photo in visit for blob in changed_blobs(mosaic, maps, photo, others, most_blobs)]
-    groups = merge_spots(mosaic, spots)
+    groups = merge_detections(mosaic, spots)
     views = (views_of(mosaic, [group[0] for group in groups], visit, clear=True) for visit in (before, after))
-    return list(map(_Site, groups, *views))
+    return list(map(_Site, groups, *views, strict=True))
 
 
 def _judge(
@@ -141,7 +141,7 @@ def _is_one_sided(site: _Site, before: list[Photo], after: list[Photo], grain_of
     return difference >= 1 or legibility < 1
 
 
-def _spot_in(site: _Site, visit: list[Photo]) -> Spot:
+def _spot_in(site: _Site, visit: list[Photo]) -> Detection:
     """The site's surest spot at one visit, or failing that at the other."""
     return next((spot for spot in site.spots if spot.photo in visit), site.spots[0])
 

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Floats
+from analysis.change.detections import Detection
 from analysis.change.patches import cut_patch
-from analysis.change.spots import Spot
 from analysis.findings import RED_LESIONS, Photo
 from analysis.registration.mosaic import Mosaic, View
 
@@ -21,7 +21,7 @@ _SAME_SHAPE = 0.7  # correlation
 _SAME_DEPTH = 0.4  # of the spot's own contrast
 
 
-def is_dust(mosaic: Mosaic, spot: Spot, photos: Sequence[Photo]) -> bool:
+def is_dust(mosaic: Mosaic, spot: Detection, photos: Sequence[Photo]) -> bool:
     """Whether another photograph has the same speck at the same place in the camera, over other retina."""
     frame, reach = spot.photo.frame, round(np.clip(2 * spot.radius + 3, 8, 24))
     speck = _contrast(View(spot.photo, spot.point, np.eye(2)), reach)
@@ -48,7 +48,7 @@ def _holds(patch: Floats, speck: Floats) -> bool:
     return bool(((shape >= _SAME_SHAPE) & (depth >= _SAME_DEPTH)).any())
 
 
-def _is_detected(photo: Photo, spot: Spot) -> bool:
+def _is_detected(photo: Photo, spot: Detection) -> bool:
     """Grain spoils a faint speck's shape, but the detector still marks it."""
     reach = (_DRIFT + spot.radius / 2) / photo.frame.scale
     return any(

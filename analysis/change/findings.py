@@ -47,7 +47,7 @@ class Turnover:
     disappearance: float
 
     @classmethod
-    def of(cls, new: int, resolved: int, interval: timedelta) -> "Turnover | None":
+    def of(cls, new: int, resolved: int, interval: timedelta) -> Turnover | None:
         """None for visits under six months apart."""
         if interval < SHORTEST_INTERVAL:
             return None

@@ -8,12 +8,13 @@ import numpy as np
 from analysis.arrays import Mask, Points
 from analysis.change.findings import Shift
 from analysis.findings import Photo
+from analysis.manifest import chosen
 from analysis.registration.mosaic import Mosaic
 from analysis.registration.warp import cell_centres, values_at
 
-CDR_REPEATABILITY = 0.14
-EXUDATE_REPEATABILITY = 0.02, 0.67
-"""Disc areas, plus this share of the larger area. Both limits are from training/change_threshold.py."""
+CDR_REPEATABILITY = chosen("change_threshold")["cdr_repeatability"]
+EXUDATE_REPEATABILITY = 0.02, chosen("change_threshold")["exudate_repeatability"]
+"""Disc areas, plus this share of the larger area."""
 
 _GRID = cell_centres(32)
 

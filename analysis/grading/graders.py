@@ -6,10 +6,10 @@ import numpy as np
 
 from analysis.arrays import Floats
 from analysis.findings import LESION_KINDS, Disc, Lesion
-from analysis.grading.risks import Risks
 from analysis.grading.signs import Signs
 from analysis.imaging.field import Frame
 from analysis.inference import run_model
+from analysis.risks import Risks
 
 _LIKELY = 0.35  # score; fainter candidates are too many on a noisy camera to be evidence
 _USUAL_RATIO = 0.45

@@ -8,15 +8,12 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from analysis.findings import Lesion, LesionKind
+from analysis.findings import LESION_KINDS, Lesion
+from analysis.manifest import chosen
 
-LEAST_SCORES: dict[LesionKind, tuple[float, float]] = {
-    "microaneurysm": (0.77, 0.54),
-    "haemorrhage": (0.92, 0.62),
-    "hard_exudate": (0.95, 0.8),
-    "cotton_wool_spot": (0.95, 0.9),
-}
-"""In an eye that looks healthy, and in one that has retinopathy; chosen by training/thresholds.py."""
+_CHOSEN = chosen("thresholds")
+LEAST_SCORES = {kind: (_CHOSEN[f"{kind}_strict"], _CHOSEN[kind]) for kind in LESION_KINDS}
+"""In an eye that looks healthy, and in one that has retinopathy."""
 HEALTHY_TO_DISEASED = 0.4, 0.9  # risk of any retinopathy
 
 

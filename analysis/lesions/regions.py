@@ -3,7 +3,7 @@
 import cv2
 import numpy as np
 
-from analysis.arrays import Mask
+from analysis.arrays import Mask, Points
 from analysis.findings import Lesion, LesionKind
 from analysis.imaging.field import Frame
 
@@ -11,7 +11,7 @@ from analysis.imaging.field import Frame
 def lesion_from_region(kind: LesionKind, score: float, region: Mask, origin: tuple[int, int], frame: Frame) -> Lesion:
     """`region` is a connected window of the working square whose top left pixel is at `origin` (x, y)."""
     inside = np.argwhere(region)[:, ::-1]
-    centre = inside.mean(axis=0)
+    centre: Points = inside.mean(axis=0)
     if not region[round(centre[1]), round(centre[0])]:  # a crescent's centre lies off it
         centre = inside[np.linalg.norm(inside - centre, axis=1).argmin()]
     # Tracing at double size gives even one pixel an outline with an area.

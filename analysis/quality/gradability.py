@@ -6,10 +6,11 @@ import numpy as np
 from analysis.findings import Defect, FieldCentre, Quality
 from analysis.imaging.field import Frame
 from analysis.imaging.relief import RIM
+from analysis.manifest import chosen
 from analysis.quality.verdicts import Opinion
 
-READABLE = 0.66
-"""The least `readable` verdict of a gradable photograph; chosen by training/thresholds.py."""
+READABLE = chosen("thresholds")["readable"]
+"""The least `readable` verdict of a gradable photograph."""
 _FUNDUS = 0.5
 _VISIBLE = 0.5
 _VISIBLE_SIZE = 160

@@ -8,9 +8,10 @@ import numpy as np
 from analysis.arrays import Image
 from analysis.findings import Quality
 from analysis.imaging.field import Frame
+from analysis.manifest import chosen
 
-LEAST_TEXTURE = 0.3
-"""Of the photograph's own median; chosen by training/thresholds.py."""
+LEAST_TEXTURE = chosen("thresholds")["least_texture"]
+"""Of the photograph's own median."""
 _SIZE = 320
 _BAND = 0.5, 1.0  # Gaussian sigmas in pixels at that size: the scale of small vessels
 _REACH = 0.044  # Gaussian sigma in field diameters, wide enough to bridge the bare fovea

@@ -8,7 +8,7 @@ import numpy as np
 
 from analysis.arrays import Floats
 from analysis.imaging.field import WORKING_SIZE
-from analysis.registration.landmarks import DETAIL_ZERO, Landmarks
+from analysis.imaging.landmarks import DETAIL_ZERO, Landmarks
 from analysis.registration.link import Link
 from analysis.registration.warp import cell_centres
 
@@ -27,7 +27,7 @@ class Field:
     """The best of them."""
     retakes: dict[Landmarks, Link] = field(default_factory=dict)
     """The others, each with its link to the key."""
-    neighbours: dict["Field", Link] = field(default_factory=dict)
+    neighbours: dict[Field, Link] = field(default_factory=dict)
     """Enough of the overlapping fields to join them all, each with its link to this one."""
 
 
@@ -60,6 +60,6 @@ def _sketch(landmarks: Landmarks) -> Floats:
     """Where the disc and the large vessels lie, as a unit vector. It only orders the tries."""
     strength = cv2.absdiff(landmarks.detail, np.array([DETAIL_ZERO], float)) * (landmarks.detail > 0)
     coarse = cv2.resize(strength, (_SKETCH_SIZE, _SKETCH_SIZE), interpolation=cv2.INTER_AREA).ravel()
-    centred = (coarse - coarse.sum() / max(np.count_nonzero(coarse), 1)) * (coarse > 0)
+    centred = (coarse - coarse.sum() / max(int(np.count_nonzero(coarse)), 1)) * (coarse > 0)
     sketch: Floats = centred / (np.linalg.norm(centred) + 1e-6)
     return sketch

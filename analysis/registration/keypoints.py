@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Floats
-from analysis.registration.landmarks import Landmarks
+from analysis.imaging.landmarks import Landmarks
 
 _MOST_MATCHES = 200
 _SEED_MATCHES = 70

@@ -8,8 +8,8 @@ from itertools import chain
 import numpy as np
 
 from analysis.arrays import Floats, Points
+from analysis.imaging.landmarks import Landmarks
 from analysis.registration.keypoints import rough_poses
-from analysis.registration.landmarks import Landmarks
 from analysis.registration.refinement import Fit, Relief, refine
 
 LEAST_AGREEING_SHARE = 0.3
@@ -28,7 +28,7 @@ class Link:
     def __call__(self, points: Points) -> Points:
         return self.fit.warp.invert(points) if self.backward else self.fit.warp(points)
 
-    def reversed(self) -> "Link":
+    def reversed(self) -> Link:
         return Link(self.fit, not self.backward)
 
     @property

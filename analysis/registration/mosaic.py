@@ -11,11 +11,11 @@ import numpy as np
 from analysis.arrays import Floats, Mask, Points
 from analysis.findings import Photo
 from analysis.imaging.field import WORKING_SIZE
+from analysis.imaging.landmarks import Landmarks
 from analysis.registration.fields import Field, sort_into_fields
-from analysis.registration.landmarks import Landmarks
 from analysis.registration.link import Link, Route, find_link
+from analysis.registration.mismatch import Aim
 from analysis.registration.refinement import Relief
-from analysis.registration.refusal import Aim
 from analysis.registration.warp import Warp, cell_centres, values_at
 
 MOST_VIEWS = 3
@@ -68,6 +68,25 @@ def best_first(photos: Iterable[Photo]) -> list[Photo]:
     return list(distinct.values())
 
 
+class Links:
+    """The registrations tried so far. Mosaics that share one register no pair twice."""
+
+    def __init__(self) -> None:
+        self._found: dict[tuple[str, str], Link] = {}
+        self._failed: set[tuple[frozenset[str], bool]] = set()
+        self._relief_of = lru_cache(_RELIEFS_HELD)(Relief.of)
+
+    def between(self, start: Landmarks, end: Landmarks, guess: Floats | None = None) -> Link | None:
+        pair = start.digest, end.digest
+        attempt = frozenset(pair), guess is None
+        if pair not in self._found and attempt not in self._failed:
+            if link := find_link(start, end, guess, self._relief_of):
+                self._found |= {pair: link, (end.digest, start.digest): link.reversed()}
+            else:
+                self._failed.add(attempt)
+        return self._found.get(pair)
+
+
 class Mosaic:
     """The frame only says which photographs overlap. Spots go from one to another by links.
 
@@ -75,9 +94,9 @@ class Mosaic:
     as good as a link of its own to within a pixel.
     """
 
-    def __init__(self, photos: Iterable[Photo]) -> None:
+    def __init__(self, photos: Iterable[Photo], links: Links | None = None) -> None:
+        self._tried = links or Links()
         self._links: dict[tuple[str, str], Link | None] = {}
-        self._relief_of = lru_cache(_RELIEFS_HELD)(Relief.of)
         self._placements: dict[str, Placement] = {}
         fields = sort_into_fields([photo.landmarks for photo in best_first(photos)], self._link)
         # The pairs that failed get another try once there is a frame to guess their pose from.
@@ -162,7 +181,7 @@ class Mosaic:
 
     def _link(self, start: Landmarks, end: Landmarks, guess: Floats | None = None) -> Link | None:
         if (start.digest, end.digest) not in self._links:
-            link = self._links[start.digest, end.digest] = find_link(start, end, guess, self._relief_of)
+            link = self._links[start.digest, end.digest] = self._tried.between(start, end, guess)
             self._links[end.digest, start.digest] = link.reversed() if link else None
         return self._links[start.digest, end.digest]
 
@@ -184,6 +203,6 @@ def _carried(landmarks: Landmarks, link: Link, key: Placement) -> Warp:
     return Warp.through(_GRID[shared], key.warp(landed[shared]))
 
 
-def same_eye(first: Photo, second: Photo) -> bool:
+def same_eye(first: Photo, second: Photo, links: Links | None = None) -> bool:
     """Whether two photographs' vessels match. False also for fields of one eye that do not overlap."""
-    return find_link(first.landmarks, second.landmarks) is not None
+    return (links or Links()).between(first.landmarks, second.landmarks) is not None

@@ -7,7 +7,7 @@ import numpy as np
 
 from analysis.arrays import Floats, Mask, Points
 from analysis.imaging.field import WORKING_SIZE
-from analysis.registration.landmarks import DETAIL_SIZE, DETAIL_ZERO, Landmarks
+from analysis.imaging.landmarks import DETAIL_SIZE, DETAIL_ZERO, Landmarks
 from analysis.registration.warp import ORDERS, Warp, cell_centres, terms, values_at
 
 _CELLS = 40
@@ -33,7 +33,7 @@ class Relief:
     """1 inside and 0 outside, at the coarsest size."""
 
     @classmethod
-    def of(cls, landmarks: Landmarks) -> "Relief":
+    def of(cls, landmarks: Landmarks) -> Relief:
         inside = (landmarks.detail > 0).astype(np.float32)
         detail = (landmarks.detail.astype(np.float32) - DETAIL_ZERO) * inside
         layers = []
@@ -64,7 +64,8 @@ class Fit:
         powers, count = terms(points), len(ORDERS)
         spread = self.covariance[:count, :count] + self.covariance[count:, count:]
         error = np.sqrt(((powers @ spread) * powers).sum(axis=1) + self.residual**2)
-        return np.where(values_at(self.astray, points), np.inf, error)
+        trusted: Floats = np.where(values_at(self.astray, points), np.inf, error)
+        return trusted
 
 
 @dataclass(frozen=True)

@@ -9,12 +9,12 @@ from numpy.typing import ArrayLike
 from analysis.anatomy.layout import find_layout
 from analysis.arrays import Floats, Image, Points
 from analysis.imaging.field import Frame, find_frame
+from analysis.imaging.landmarks import DETAIL_SIZE, Landmarks, find_landmarks
 from analysis.quality.admission import refusal
 from analysis.quality.gradability import judge_quality
 from analysis.quality.verdicts import ask_quality_network
-from analysis.registration.landmarks import DETAIL_SIZE, Landmarks, find_landmarks
 from analysis.registration.link import Link, find_link
-from analysis.registration.refusal import Aim, explain_mismatch
+from analysis.registration.mismatch import Aim, explain_mismatch
 
 
 @dataclass(frozen=True)
@@ -28,7 +28,7 @@ class Transform:
     def __call__(self, points: ArrayLike) -> Points:
         return self.fixed.to_photograph(self.link(self._working(points)))
 
-    def inverse(self) -> "Transform":
+    def inverse(self) -> Transform:
         return Transform(self.moving, self.fixed, self.link.reversed())
 
     def error(self, points: ArrayLike) -> Floats:

@@ -55,14 +55,14 @@ class Warp:
     """T×2, in working pixels."""
 
     @classmethod
-    def from_affine(cls, matrix: Floats) -> "Warp":
+    def from_affine(cls, matrix: Floats) -> Warp:
         coefficients = np.zeros((len(ORDERS), 2))
         coefficients[0] = matrix @ (_CENTRE, _CENTRE, 1)
         coefficients[1:3] = matrix[:2, :2].T * _RADIUS
         return cls(coefficients)
 
     @classmethod
-    def through(cls, points: Points, targets: Points) -> "Warp":
+    def through(cls, points: Points, targets: Points) -> Warp:
         """The gentle quadratic that takes `points` near `targets`, and stays sensible far from them."""
         powers = terms(points) * (ORDERS <= 2)
         stiffness = np.diag(np.where(ORDERS < 2, 1e-9, _STIFFNESS * len(points)))

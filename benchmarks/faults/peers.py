@@ -15,10 +15,11 @@ from pydicom import Dataset
 from pydicom.encaps import encapsulate
 from pynetdicom import AE, StoragePresentationContexts, evt
 
-from dicom_node.demo import camera, retina
+from assessment.study import Eye, Patient, Study
+from assessment.uids import derived_uid
+from dicom_node import simulated_eye
+from dicom_node.demo import camera
 from dicom_node.pacs.dimse import FIND
-from reports.product import derived_uid
-from reports.study import Eye, Patient, Study
 
 SENDERS = 8
 SURNAME, ID_PREFIX = "Quillfeather", "MRN-77"
@@ -37,7 +38,9 @@ class Cameras:
         self.refusals = self.released = 0
         self._folder, self._studies, self._open = folder, studies, True
         self._pool = ThreadPoolExecutor(SENDERS)
-        self._full_size = [retina.photograph("L", lesions, seed)[0] for seed, lesions in enumerate([(0,), (0, 3)])]
+        self._full_size = [
+            simulated_eye.photograph("L", lesions, seed)[0] for seed, lesions in enumerate([(0,), (0, 3)])
+        ]
         self._thumbnail = cv2.resize(self._full_size[0], (64, 64), interpolation=cv2.INTER_AREA)
         self._sending: set[int] = set()
 

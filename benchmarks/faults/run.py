@@ -12,7 +12,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from statistics import median
 
-import httpx
+import httpx2
 from sqlalchemy import func, select
 from sqlalchemy.exc import SQLAlchemyError
 
@@ -89,7 +89,7 @@ class _Run:
 
     def record_metrics(self) -> None:
         with (self.site.folder / "metrics.txt").open("a") as record:
-            record.write(httpx.get(f"http://127.0.0.1:{CONSOLE_PORT}/metrics", timeout=300, trust_env=False).text)
+            record.write(httpx2.get(f"http://127.0.0.1:{CONSOLE_PORT}/metrics", timeout=300, trust_env=False).text)
 
     def _expect_work(self, fault: str, dead: Sequence[str] = ()) -> None:
         """Work has resumed once photographs are taken, a further step is done, and no job is left with the dead."""

@@ -19,21 +19,22 @@ from unittest.mock import patch
 import cv2
 
 from analysis import Photo, dump_photo, examine, method_version
-from analysis.evaluation.dataset import read_samples
+from assessment.assessing import assess
+from assessment.study import Patient, Source, Study
+from assessment.uids import new_uid
+from assessment.visit import EarlierVisit, Visit, photo_finder
 from benchmarks.speed.peer import PAIRS
 from benchmarks.speed.processes import peak_megabytes
 from benchmarks.speed.table import Bench, Row
 from benchmarks.speed.visits import MILD_PATIENT, SEVERE_PATIENT, fields_of, resized, write_visit
-from dicom_node.demo import camera, retina
+from dicom_node import simulated_eye
+from dicom_node.demo import camera
 from dicom_node.intake.header import read_header
 from dicom_node.intake.pixels import read_dicom_pixels
 from dicom_node.work.examining import read_findings
-from reports.assessing.assess import assess
-from reports.documents import documents, load_standard
-from reports.product import new_uid
+from evaluation.dataset import read_samples
+from reports.assembly import documents, load_standard
 from reports.revision import Revision
-from reports.study import Patient, Source, Study
-from reports.visit import EarlierVisit, Visit, photo_finder
 
 _ROUNDS = 5
 _STAGES = {
@@ -68,7 +69,7 @@ def registration(bench: Bench) -> Iterator[Row]:
 def stages(bench: Bench) -> Iterator[Row]:
     crowded = next(sample for sample in read_samples(bench.data / "idrid_lesions") if sample.id == _CROWDED).image()
     cases = [("lesion-crowded", crowded, size) for size in (1, 4, 8, 12, 40)]
-    for name, rgb, size in *cases, ("lesion-free", retina.photograph("L", (), 0)[0], 8):
+    for name, rgb, size in *cases, ("lesion-free", simulated_eye.photograph("L", (), 0)[0], 8):
         photograph = camera.ophthalmic_photograph(resized(rgb, size), Study(new_uid(), Patient()), "L")
         photograph.save_as(file := bench.scratch / "photograph.dcm", enforce_file_format=True)
         clock, peak = _in_a_fresh_process(_examine_in_stages, file)

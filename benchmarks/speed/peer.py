@@ -14,8 +14,8 @@ import numpy as np
 
 from analysis import NoMatch, register
 from analysis.arrays import Floats, Image, Points
-from analysis.evaluation.dataset import read_samples, read_table, spread
-from analysis.evaluation.registration import area_under, control_points
+from evaluation.dataset import read_samples, read_table, spread
+from evaluation.registration import area_under, control_points
 
 PAIRS = 12
 
@@ -23,7 +23,7 @@ PAIRS = 12
 class Peer:
     """Times are in CPU seconds."""
 
-    def __init__(self, folder: Path, process: "subprocess.Popen[str]") -> None:
+    def __init__(self, folder: Path, process: subprocess.Popen[str]) -> None:
         self._process, self._points = process, control_points(folder)
         self._samples = {sample.id: sample for sample in read_samples(folder)}
         self._pairs = spread(read_table(folder / "pairs.csv"), PAIRS)
@@ -72,7 +72,7 @@ def _time_ours(fixed: Image, moving: Image, points: Points) -> tuple[float, Poin
     return time.process_time() - start, landed
 
 
-def _time_peer(peer: "subprocess.Popen[str]", fixed: Image, moving: Image, points: Points) -> tuple[float, Points]:
+def _time_peer(peer: subprocess.Popen[str], fixed: Image, moving: Image, points: Points) -> tuple[float, Points]:
     assert peer.stdin and peer.stdout
     with tempfile.TemporaryDirectory() as folder:
         np.savez(path := Path(folder) / "pair.npz", fixed=fixed, moving=moving, points=points)

@@ -6,11 +6,13 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 
-import httpx
+import httpx2
 import numpy as np
 from pydicom import dcmread, uid
 from sqlalchemy import func, select
 
+from assessment.study import Patient, Study
+from assessment.uids import new_uid
 from benchmarks.speed.processes import peak_megabytes, resident_megabytes
 from benchmarks.speed.site import CONSOLE_PORT, NODE, ORTHANC, Site, open_site, send
 from benchmarks.speed.table import Bench, Row
@@ -19,8 +21,6 @@ from dicom_node.console import accounts, logins
 from dicom_node.console.access import SESSION_COOKIE
 from dicom_node.demo import camera
 from dicom_node.ledger.tables import InstanceRow
-from reports.product import new_uid
-from reports.study import Patient, Study
 
 _ROUNDS = 5
 _PATIENTS = 12
@@ -120,7 +120,7 @@ def _console(site: Site) -> Iterator[Row]:
         "registered prior": f"{study}/revisions/1/eyes/{eye}/prior/{instance.id}.jpg",
     }
     cookies = {SESSION_COOKIE: logins.start(site.node, user, "")}
-    with httpx.Client(base_url=f"http://127.0.0.1:{CONSOLE_PORT}", cookies=cookies, trust_env=False) as client:
+    with httpx2.Client(base_url=f"http://127.0.0.1:{CONSOLE_PORT}", cookies=cookies, trust_env=False) as client:
         seconds = {name: client.get(url).raise_for_status().elapsed.total_seconds() for name, url in pages.items()}
     yield "Console, first request", ", ".join(f"{name} {1000 * taken:.0f} ms" for name, taken in seconds.items()), ""
 

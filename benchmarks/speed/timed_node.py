@@ -15,9 +15,9 @@ from dicom_node.cli import app
 
 _ENTRANCES = (
     "dicom_node.work.examining.examine",
-    "reports.assessing.comparing.compare",
-    "reports.assessing.tracking.lesion_views",
-    "reports.assessing.assess.Mosaic",
+    "assessment.comparing.compare",
+    "assessment.tracking.lesion_views",
+    "assessment.assessing.Mosaic",
 )
 
 

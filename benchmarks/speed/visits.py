@@ -8,11 +8,11 @@ import cv2
 import numpy as np
 
 from analysis.arrays import Image
-from analysis.evaluation.dataset import Sample, read_samples
 from analysis.imaging.field import find_frame
+from assessment.study import Eye, Patient, Study
+from assessment.uids import new_uid
 from dicom_node.demo import camera
-from reports.product import new_uid
-from reports.study import Eye, Patient, Study
+from evaluation.dataset import Sample, read_samples
 
 MILD_PATIENT, SEVERE_PATIENT = "3404", "4500"
 

@@ -13,21 +13,27 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.progress import Progress
 
-from analysis import Photo, dump_photo, examine, load_photo, method_version
-from analysis.findings import Method
-from analysis.grading.risks import DEFAULT_THRESHOLDS, Thresholds
+from analysis import Method, Photo, dump_photo, examine, load_photo, method_version
+from assessment import (
+    DEFAULT_THRESHOLDS,
+    Alert,
+    Assessment,
+    EarlierVisit,
+    PhotoOf,
+    Problem,
+    SetAside,
+    Source,
+    Thresholds,
+    Visit,
+    assess,
+    is_same_patient,
+    photo_finder,
+)
 from dicom_node.commands.gathering import File, StudyFiles, gather
 from dicom_node.errors import UserError
-from dicom_node.intake import pictures
+from dicom_node.intake import wrapping
 from dicom_node.intake.pixels import Unusable, same_pixels
-from dicom_node.priors import is_same_patient
-from reports import narrative, wording
-from reports.assessing.assess import assess
-from reports.assessment import Alert, Assessment, SetAside
-from reports.documents import documents, load_standard
-from reports.revision import Revision
-from reports.study import Problem, Source
-from reports.visit import EarlierVisit, PhotoOf, Visit, photo_finder
+from reports import Revision, documents, load_standard, narrative, wording
 
 _RESULT_NAME = re.compile(r"(report|pdf|key-objects|(seg|overlay|photograph)-\d+)\.dcm|report\.pdf|findings\.json")
 _NAMES = {"SR": "report", "DOC": "pdf", "KO": "key-objects", "SEG": "seg-{}", "OT": "overlay-{}"}
@@ -100,7 +106,7 @@ def _examine(study: StudyFiles, alerts: list[Alert], method: Method, folder: Pat
             return unusable.problem
         if file.is_picture:
             name = f"photograph-{file.source.instance_number}"
-            _save(pictures.secondary_capture(rgb, file.source, study.header), folder, name)
+            _save(wrapping.secondary_capture(rgb, file.source, study.header), folder, name)
         return load_photo(dump_photo(examine(rgb, method)))  # packed, it takes a third of the memory
 
     photos: dict[Source, Photo] = {}

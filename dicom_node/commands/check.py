@@ -5,19 +5,20 @@ import stat
 import tempfile
 from collections.abc import Callable, Iterator
 from functools import partial
+from http import HTTPStatus
 
-import httpx
 from pydicom import uid
 from pynetdicom import build_context
 from rich.console import Console
 from sqlalchemy import select
 from sqlalchemy.exc import DBAPIError
 
+from dicom_node.association import CONNECT_SECONDS, associate, require
 from dicom_node.errors import Refused, Unreachable, UserError
 from dicom_node.intake.negotiation import COMMITMENT
+from dicom_node.messaging.fhir import ask_server
 from dicom_node.node import Node
 from dicom_node.pacs import dimse, web
-from dicom_node.pacs.association import CONNECT_SECONDS, associate, require
 from dicom_node.settings import Address, Fhir, Hl7, Settings
 from dicom_node.tls import client_context, server_context
 from dicom_node.work.broker import celery_app, queue_length
@@ -110,7 +111,7 @@ def _broker(settings: Settings) -> str:
 
 def _models(settings: Settings) -> str:
     from analysis import examine
-    from dicom_node.demo.retina import photograph
+    from dicom_node.simulated_eye import photograph
 
     try:
         photo = examine(photograph("L", (), seed=1)[0], settings.method)
@@ -167,11 +168,15 @@ def _hl7(hl7: Hl7) -> str:
 
 
 def _fhir(fhir: Fhir) -> str:
-    headers = {"Authorization": f"Bearer {fhir.token.get_secret_value()}"} if fhir.token else {}
     try:
-        response = httpx.get(f"{fhir.url.rstrip('/')}/metadata", headers=headers, trust_env=False)
-    except httpx.HTTPError as error:
-        raise Unreachable(f"{fhir.url} does not answer ({type(error).__name__}): is fhir.url right?") from error
-    if not response.is_success:
+        response = ask_server(
+            "GET",
+            f"{fhir.url.rstrip('/')}/metadata",
+            fhir.token.get_secret_value() if fhir.token else None,
+            timeout=CONNECT_SECONDS,
+        )
+    except ConnectionError as error:
+        raise Unreachable(f"{error}: is fhir.url right?") from error
+    if response.status_code != HTTPStatus.OK:
         raise Refused(f"{fhir.url} answered HTTP {response.status_code}: are fhir.url and fhir.token right?")
     return f"{fhir.url} answers; nothing was sent"

@@ -7,13 +7,12 @@ from pathlib import Path
 from pydicom.misc import is_dicom
 from pydicom.uid import SecondaryCaptureImageStorage
 
-from analysis.arrays import Image
+from analysis import Image
+from assessment import Patient, Source, Study, derived_uid, new_uid
 from dicom_node.errors import UserError
-from dicom_node.intake import limits, pictures
+from dicom_node.intake import limits, wrapping
 from dicom_node.intake.header import BadObject, read_header
 from dicom_node.intake.pixels import Unusable, read_dicom_pixels, read_picture
-from reports.product import derived_uid, new_uid
-from reports.study import Patient, Source, Study
 
 _SUFFIXES = {".dcm", ".dicom", ".jpg", ".jpeg", ".png", ".tif", ".tiff", ".bmp", ".webp", ".jp2"}
 
@@ -83,7 +82,7 @@ def _files(paths: Sequence[Path], out: Path) -> Iterator[Path]:
 
 
 def _study_of_pictures(paths: Sequence[Path]) -> StudyFiles:
-    uid, moment = new_uid(), min(filter(None, map(pictures.taken_at, paths)), default=None)
+    uid, moment = new_uid(), min(filter(None, map(wrapping.taken_at, paths)), default=None)
     header = Study(uid, Patient(), moment, f"{moment:%Y%m%d}" if moment else "")
     series = Source("", str(SecondaryCaptureImageStorage), derived_uid(uid), uid)
     sources = (replace(series, uid=derived_uid(uid, n), instance_number=n) for n in range(1, len(paths) + 1))

@@ -7,7 +7,7 @@ from sqlalchemy import or_, select
 
 from dicom_node.errors import UserError
 from dicom_node.intake.admission import try_again
-from dicom_node.ledger import jobs, outbox, searches
+from dicom_node.ledger import jobs, outbox, prior_search
 from dicom_node.ledger.tables import DeliveryRow, InstanceRow, JobRow, RevisionRow, StudyRow
 from dicom_node.node import Node
 
@@ -32,7 +32,7 @@ def retry(node: Node, numbers: Sequence[int], accession: str | None) -> int:
             if accession:
                 outbox.supply_accession(session, study, accession)
             if study.search_error or (numbers and not study.fetched and not accession):
-                searches.begin(session, study, node.settings)
+                prior_search.begin(session, study, node.settings)
             if any(row.state == "failed" for row in study.instances) or any(r.failed for r in study.revisions[-1:]):
                 try_again(session, study)
             outbox.hurry(session, study.id)

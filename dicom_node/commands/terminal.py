@@ -27,7 +27,7 @@ def terminal() -> Iterator[Console]:
         raise typer.Exit(2) from None
 
 
-def open_node(config: Path | None) -> "Node":
+def open_node(config: Path | None) -> Node:
     """The configured node, with its data folder and ledger made if need be."""
     from dicom_node.node import Node
     from dicom_node.settings import load_settings

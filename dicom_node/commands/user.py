@@ -118,7 +118,7 @@ def _ask_password() -> str:
 
 
 @contextmanager
-def _changing(config: Path | None, name: str, what: str) -> Iterator[tuple["Session", "UserRow"]]:
+def _changing(config: Path | None, name: str, what: str) -> Iterator[tuple[Session, UserRow]]:
     from dicom_node.console import accounts
 
     with terminal() as console:
@@ -131,7 +131,7 @@ def _changing(config: Path | None, name: str, what: str) -> Iterator[tuple["Sess
         console.print(done)
 
 
-def _audited(session: "Session", user: "UserRow", what: str) -> str:
+def _audited(session: Session, user: UserRow, what: str) -> str:
     from dicom_node.reading import audit
 
     detail = f"{user.name}: {what}"

@@ -12,8 +12,8 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 
 from dicom_node.console.access import NotLoggedIn
-from dicom_node.console.pages import audit, login, pictures, reading, study, withdrawal, worklist
-from dicom_node.console.pictures import Pictures
+from dicom_node.console.layers import Pictures
+from dicom_node.console.pages import audit, login, reading, study, viewer, withdrawal, worklist
 from dicom_node.console.rendering import page, see_other
 from dicom_node.node import Node
 
@@ -33,8 +33,8 @@ def create_app(node: Node) -> FastAPI:
     app = FastAPI(
         openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
     )
-    app.state.node, app.state.pictures = node, Pictures(node)
-    for part in login, worklist, study, pictures, reading, withdrawal, audit:
+    app.state.node, app.state.viewer = node, Pictures(node)
+    for part in login, worklist, study, viewer, reading, withdrawal, audit:
         app.include_router(part.router)
     app.mount("/static", StaticFiles(packages=[("dicom_node.console", "static")]))
     app.add_middleware(RequestBodyLimitMiddleware, max_body_size=_LARGEST_REQUEST)

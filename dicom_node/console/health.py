@@ -41,7 +41,7 @@ def monitoring_routes(node: Node) -> APIRouter:
         try:
             with node.ledger.reading() as session:
                 faults = monitoring.faults(node, session)
-        except (SQLAlchemyError, OSError):
+        except SQLAlchemyError, OSError:
             faults = ["The ledger or the data folder cannot be read"]
         answer = {"healthy": not faults, **({"faults": faults} if is_trusted(request) else {})}
         return JSONResponse(answer, 503 if faults else 200)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from fastapi import HTTPException
 from sqlalchemy.orm import Session
 
+from assessment import Source
 from dicom_node.ledger.tables import InstanceRow, RevisionRow, StudyRow
-from reports.study import Source
 
 
 def study_or_404(session: Session, study_id: int) -> StudyRow:

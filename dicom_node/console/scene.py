@@ -4,12 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from assessment import Assessment, EyeAssessment, Finding, Spot
 from dicom_node.console.records import by_source
 from dicom_node.ledger.tables import InstanceRow, StudyRow
-from reports import narrative, wording
-from reports.assessment import Assessment, EyeAssessment, Finding
-from reports.pictures import marks
-from reports.study import Spot
+from reports import marks, narrative, wording
 
 _CHANGES = "new", "resolved"
 _STATUSES = {"new": "New", "resolved": "Resolved", "persistent": "Persistent", "not_assessable": "Not compared"}

@@ -8,9 +8,9 @@ from pydicom import Dataset, FileMetaDataset, uid
 from pydicom.encaps import encapsulate
 from pynetdicom import AE
 
-from analysis.arrays import Image
-from reports.dicom.header import file_under
-from reports.study import Eye, Study
+from analysis import Image
+from assessment import Eye, Study
+from reports import file_under
 
 
 def ophthalmic_photograph(rgb: Image, study: Study, eye: Eye | None, number: int = 1) -> Dataset:

@@ -8,13 +8,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
 
+from assessment import Study
 from dicom_node.commands.status import read_status
 from dicom_node.console import accounts
 from dicom_node.demo.processes import free_port, is_listening, running, wait_for
 from dicom_node.errors import UserError
 from dicom_node.node import Node
 from dicom_node.settings import Settings
-from reports.study import Study
 
 _CONFIGURATION = """\
 data_dir = "node"

@@ -23,7 +23,7 @@ def is_listening(port: int) -> bool:
         return probe.connect_ex(("127.0.0.1", port)) == 0
 
 
-def wait_for(condition: Callable[[], T | None], what: str, seconds: float = 300) -> T:
+def wait_for[T](condition: Callable[[], T | None], what: str, seconds: float = 300) -> T:
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         if time.monotonic() > deadline:

@@ -11,12 +11,11 @@ from pathlib import Path
 from pydicom import dcmread
 from rich.console import Console
 
-from dicom_node.demo import camera, retina
+from assessment import Eye, Patient, Study, new_uid
+from dicom_node import simulated_eye
+from dicom_node.demo import camera
 from dicom_node.demo.installation import Installation, installation
-from reports import wording
-from reports.dicom import codes
-from reports.product import new_uid
-from reports.study import Eye, Patient, Study
+from reports import codes, wording
 
 _USER = "demo"
 _PATIENT = Patient("DEMO-1", name="Simulated^Patient", birth_date="19600101")
@@ -39,7 +38,7 @@ def run_demo(out: Path, console: Console, exit_when_done: bool) -> None:
             study = Study(new_uid(), _PATIENT, date=date, time="0930", accession_number=f"DEMO{number}")
             photographs = []
             for index, (eye, lesions) in enumerate(eyes.items(), 1):
-                rgb, _ = retina.photograph(eye, lesions, seed=10 * number + index)
+                rgb, _ = simulated_eye.photograph(eye, lesions, seed=10 * number + index)
                 photographs.append(camera.ophthalmic_photograph(rgb, study, eye, index))
                 photographs[-1].save_as(folder / f"visit-{number}-{eye}.dcm", enforce_file_format=True)
             camera.send(photographs, local.port)

@@ -11,16 +11,14 @@ from pathlib import Path
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
+from assessment import Study, is_same_patient
 from dicom_node.intake import limits
 from dicom_node.intake.header import Header
-from dicom_node.ledger import jobs, outbox, searches
+from dicom_node.ledger import jobs, outbox, prior_search, worklist
 from dicom_node.ledger.queries import studies_sharing_a_uid
 from dicom_node.ledger.tables import FetchRow, InstanceRow, StudyRow
 from dicom_node.node import Node
-from dicom_node.priors import is_same_patient
-from dicom_node.reading import worklist
 from dicom_node.store import new_key
-from reports.study import Study
 
 log = logging.getLogger(__name__)
 
@@ -91,7 +89,7 @@ def file_instance(
             outbox.queue_original(session, instance)
             worklist.refresh(session, study)
     if was_fetched or (header.is_photograph and header.source.eye not in eyes):
-        searches.begin(session, study, node.settings)
+        prior_search.begin(session, study, node.settings)
     # Only photographs reopen a reported study: another node's results could answer ours for ever.
     if was_fetched or (not known and (header.is_photograph or not study.revisions)):
         study.quiet_at = time.time() + node.settings.dicom.quiet_seconds

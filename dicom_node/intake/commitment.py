@@ -12,10 +12,9 @@ from sqlalchemy import select
 
 from dicom_node.intake.admission import digest_of
 from dicom_node.intake.negotiation import COMMITMENT
-from dicom_node.ledger import jobs, outbox
+from dicom_node.ledger import jobs, outbox, worklist
 from dicom_node.ledger.tables import CommitmentRow, DeliveryRow, InstanceRow
 from dicom_node.node import Node
-from dicom_node.reading import worklist
 
 log = logging.getLogger(__name__)
 

@@ -12,9 +12,9 @@ from pydicom.filereader import read_file_meta_info
 from pydicom.multival import MultiValue
 from pydicom.valuerep import DA, TM
 
+from assessment import Eye, Patient, Source, Study
 from dicom_node.intake import limits
 from reports import product
-from reports.study import Eye, Patient, Source, Study
 
 PHOTOGRAPH_CLASSES = {
     uid.OphthalmicPhotography8BitImageStorage,

@@ -14,9 +14,9 @@ from pydicom import Dataset, dcmread, uid
 from pydicom.encaps import generate_frames
 from pydicom.pixels import apply_color_lut, pixel_array
 
-from analysis.arrays import Array, Image
+from analysis import Array, Image
+from assessment import Problem
 from dicom_node.intake import limits
-from reports.study import Problem
 
 PIL.Image.MAX_IMAGE_PIXELS = None  # we check our own limit before decoding
 _DECODER_TOLERANCE = 4  # grey levels by which two JPEG decoders differ
@@ -71,7 +71,7 @@ def _require(condition: bool, problem: Problem) -> None:
 def _decoding() -> Iterator[None]:
     try:
         yield
-    except (Unusable, MemoryError):
+    except Unusable, MemoryError:
         raise
     except Exception as error:  # each decoder fails in its own way
         raise Unusable("unreadable") from error
@@ -97,7 +97,7 @@ def _decode_jpeg(jpeg: JpegImageFile, dataset: Dataset) -> Image:
     for top in range(0, jpeg.height, _STRIP):  # all at once, Pillow would make two more copies
         rgb[top : top + _STRIP] = np.asarray(jpeg.crop((0, top, jpeg.width, min(top + _STRIP, jpeg.height))))
     # The decoder fills with mid-grey what is missing from a stream that was cut short and then closed.
-    _require((rgb[-4:, -4:] != 128).any() or (rgb[:4, :4] == 128).all(), "unreadable")
+    _require(bool((rgb[-4:, -4:] != 128).any() or (rgb[:4, :4] == 128).all()), "unreadable")
     return rgb
 
 

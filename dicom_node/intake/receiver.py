@@ -4,6 +4,8 @@ import logging
 import tempfile
 import time
 from collections.abc import Callable
+from pathlib import Path
+from typing import IO, cast
 
 from pydicom import Dataset
 from pynetdicom import AE, _config, evt
@@ -11,6 +13,7 @@ from pynetdicom.sop_class import Verification  # type: ignore[attr-defined]
 from sqlalchemy import select
 from sqlalchemy.exc import SQLAlchemyError
 
+from dicom_node.association import PDU_BYTES, quicken
 from dicom_node.errors import UserError
 from dicom_node.intake import commitment, limits
 from dicom_node.intake.admission import StudyFull, admit, admit_prior
@@ -18,7 +21,6 @@ from dicom_node.intake.header import BadObject, Header, read_header
 from dicom_node.intake.negotiation import answer
 from dicom_node.ledger.tables import FetchRow
 from dicom_node.node import Node
-from dicom_node.pacs.association import PDU_BYTES, quicken
 from dicom_node.tls import server_context
 
 log = logging.getLogger(__name__)
@@ -70,17 +72,23 @@ def _log_rejection(event: evt.Event) -> None:
     log.warning("Rejected a caller: it is not in allowed_callers, or there are too many associations", extra=caller)
 
 
+def _spool(event: evt.Event) -> IO[bytes] | None:
+    """The file of the object that is arriving. It has no public name, so test_limits fails if it moves."""
+    message = event.assoc.dimse.message
+    return cast(IO[bytes] | None, message and message._data_set_file)
+
+
 def _cut_off_endless_object(event: evt.Event) -> None:
     """A status can only follow the whole object, and one this large could fill the disk first."""
-    spool = getattr(event.assoc.dimse.message, "_data_set_file", None)
+    spool = _spool(event)
     if spool and spool.tell() > limits.ABORT_BYTES and not event.assoc.is_aborted:
         log.warning("Aborted an object far over the limit", extra={"caller": event.assoc.requestor.ae_title})
         event.assoc.acse.send_abort(0)
 
 
 def _clear_up(event: evt.Event, node: Node) -> None:
-    if broken_off := getattr(event.assoc.dimse.message, "_data_set_path", None):
-        broken_off.unlink(missing_ok=True)
+    if broken_off := _spool(event):
+        Path(broken_off.name).unlink(missing_ok=True)
     node.store.clear_abandoned()
 
 

@@ -6,9 +6,8 @@ from typing import get_args
 from sqlalchemy import ColumnElement, exists
 from sqlalchemy.orm import Session, aliased
 
-from dicom_node.ledger import jobs
+from dicom_node.ledger import jobs, worklist
 from dicom_node.ledger.tables import DeliveryRow, Destination, DocumentRow, InstanceRow, RevisionRow, StudyRow
-from dicom_node.reading import worklist
 
 DESTINATIONS: tuple[Destination, ...] = get_args(Destination)
 """One job serves each, with its index as subject, so an outage costs one attempt and not one per study."""

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sqlalchemy import bindparam, select
 from sqlalchemy.orm import Session
 
+from assessment import is_same_patient
 from dicom_node.ledger.tables import InstanceRow, StudyRow
-from dicom_node.priors import is_same_patient
 
 _COUNTS = (InstanceRow.state != "withdrawn") & (InstanceRow.state != "duplicate")
 # Built once, since each received photograph runs it, and building takes longer than running.

@@ -12,7 +12,7 @@ import msgspec
 from sqlalchemy import Dialect, Double, ForeignKey, Index, MetaData, Text, TypeDecorator, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
-from reports.study import Patient, Problem, Source, Study
+from assessment import Patient, Problem, Source, Study
 
 JobKind = Literal["examine", "search", "report", "publish", "deliver", "commit", "confirm", "retain"]
 State = Literal["received", "examined", "duplicate", "withdrawn", Problem]
@@ -90,9 +90,9 @@ class StudyRow(Row):
     search_failures: Mapped[int] = mapped_column(default=0)
     search_error: Mapped[str | None]
 
-    instances: Mapped[list["InstanceRow"]] = relationship(back_populates="study", order_by="InstanceRow.id")
-    revisions: Mapped[list["RevisionRow"]] = relationship(back_populates="study", order_by="RevisionRow.number")
-    deliveries: Mapped[list["DeliveryRow"]] = relationship(back_populates="study", order_by="DeliveryRow.id")
+    instances: Mapped[list[InstanceRow]] = relationship(back_populates="study", order_by="InstanceRow.id")
+    revisions: Mapped[list[RevisionRow]] = relationship(back_populates="study", order_by="RevisionRow.number")
+    deliveries: Mapped[list[DeliveryRow]] = relationship(back_populates="study", order_by="DeliveryRow.id")
 
     @property
     def accession_number(self) -> str:
@@ -172,10 +172,10 @@ class RevisionRow(Row):
     published: Mapped[bool] = mapped_column(default=False)
     """Whether its documents are made and in the outbox."""
     assessment: Mapped[str] = mapped_column(deferred=True)
-    """`reports.assessment.Assessment` as JSON."""
+    """`assessment.record.Assessment` as JSON."""
 
     study: Mapped[StudyRow] = relationship(back_populates="revisions")
-    documents: Mapped[list["DocumentRow"]] = relationship(back_populates="revision", order_by="DocumentRow.id")
+    documents: Mapped[list[DocumentRow]] = relationship(back_populates="revision", order_by="DocumentRow.id")
 
     @property
     def is_signed(self) -> bool:

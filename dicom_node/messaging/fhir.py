@@ -1,12 +1,12 @@
 """Sending one transaction to a FHIR server."""
 
-import ssl
 from http import HTTPStatus
 
-import httpx
 import msgspec
+import requests
 
-from dicom_node.messaging.refusal import Refusal, quoted
+from dicom_node.messaging.negative_ack import NegativeAck, quoted
+from dicom_node.web_session import direct
 
 _JSON = "application/fhir+json"
 _FAULTS_OF_CONTENT = HTTPStatus.BAD_REQUEST, HTTPStatus.REQUEST_ENTITY_TOO_LARGE, HTTPStatus.UNPROCESSABLE_ENTITY
@@ -25,28 +25,32 @@ class _Answer(msgspec.Struct):
     entry: list[_Entry]
 
 
-def send_bundle(base_url: str, bundle: bytes, token: str | None = None, timeout: float = 30) -> Refusal | None:
-    """None only if the server says that it stored every entry. Raises OSError if it is down or silent."""
-    headers = {"Content-Type": _JSON, "Accept": _JSON, "Prefer": "return=minimal"}
+def ask_server(
+    method: str, url: str, token: str | None, body: bytes | None = None, timeout: float = 30
+) -> requests.Response:
+    """Raises ConnectionError if the server is down or silent. No redirect is followed."""
+    headers = {"Accept": _JSON} | ({"Content-Type": _JSON, "Prefer": "return=minimal"} if body else {})
     if token:
         headers["Authorization"] = f"Bearer {token}"
-    authorities = ssl.create_default_context()  # the system's, where a hospital keeps its own
     try:
-        # Straight to the configured server: no redirect, and no proxy from the environment.
-        response = httpx.post(
-            base_url, content=bundle, headers=headers, timeout=timeout, trust_env=False, verify=authorities
-        )
-    except httpx.HTTPError as error:  # its text may quote the token
-        cause = str(error) if isinstance(error, httpx.ConnectError) else type(error).__name__
+        with direct(requests.Session()) as session:
+            return session.request(method, url, data=body, headers=headers, timeout=timeout, allow_redirects=False)
+    except (requests.RequestException, UnicodeError) as error:  # its text may quote the token
+        cause = str(error) if isinstance(error, requests.ConnectionError) else type(error).__name__
         raise ConnectionError(f"the FHIR server cannot be reached: {cause}") from None
-    if not response.is_success:
+
+
+def send_bundle(base_url: str, bundle: bytes, token: str | None = None, timeout: float = 30) -> NegativeAck | None:
+    """None only if the server says that it stored every entry. Raises OSError if it is down or silent."""
+    response = ask_server("POST", base_url, token, bundle, timeout)
+    if response.status_code >= HTTPStatus.MULTIPLE_CHOICES:
         permanent = response.status_code in _FAULTS_OF_CONTENT
-        return Refusal(f"the server answered HTTP {response.status_code}", quoted(response.text), permanent)
+        return NegativeAck(f"the server answered HTTP {response.status_code}", quoted(response.text), permanent)
     try:
         answer = msgspec.json.decode(response.content, type=_Answer)
     except msgspec.DecodeError:  # a proxy's login page answers 200 too
-        return Refusal("the answer is not a FHIR transaction response", quoted(response.text))
+        return NegativeAck("the answer is not a FHIR transaction response", quoted(response.text))
     stored = bool(answer.entry) and all(entry.response.status.startswith("2") for entry in answer.entry)
     if answer.type != "transaction-response" or not stored:
-        return Refusal("the server did not store every entry", quoted(response.text))
+        return NegativeAck("the server did not store every entry", quoted(response.text))
     return None

@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 from pydicom import Dataset
 
+from assessment import Study
 from dicom_node.intake.header import PHOTOGRAPH_CLASSES, BadObject, read_study, text_of
 from reports import product
-from reports.study import Study
 
 Find = Callable[[str, Mapping[str, str], Sequence[str]], list[Dataset]]
 """From a level, the keys to match and the keywords wanted back, to the answers."""

@@ -12,10 +12,10 @@ from pynetdicom import _config, build_context, evt
 from pynetdicom.association import Association
 from pynetdicom.presentation import PresentationContext
 
+from dicom_node.association import QUERY_SECONDS, accepted_syntaxes, associate, check_status, require
 from dicom_node.errors import Refused
 from dicom_node.intake.header import PHOTOGRAPH_CLASSES
 from dicom_node.intake.negotiation import decodable_syntaxes
-from dicom_node.pacs.association import QUERY_SECONDS, accepted_syntaxes, associate, check_status, require
 from dicom_node.pacs.catalogue import Find, Listed
 from dicom_node.settings import Settings
 
@@ -85,8 +85,8 @@ def get(settings: Settings, objects: Sequence[Listed], keep: Callable[[bytes], N
 
     def on_store(event: evt.Event) -> int:
         try:
-            spooled = getattr(event.request, "_dataset_path", None)  # in a process that also receives
-            keep(spooled.read_bytes() if spooled else event.encoded_dataset())
+            spooled = event.request._dataset_path  # set in a process that also receives
+            keep(spooled.read_bytes() if isinstance(spooled, Path) else event.encoded_dataset())
         except Exception as error:  # pynetdicom would swallow it
             failures.append(error)
             return 0xA700

@@ -13,10 +13,11 @@ from dicomweb_client import DICOMwebClient
 from pydicom import Dataset, dcmread
 from pydicom.datadict import tag_for_keyword
 
+from dicom_node.association import CONNECT_SECONDS, QUERY_SECONDS, TRANSFER_SECONDS
 from dicom_node.errors import Refused, Unreachable
-from dicom_node.pacs.association import CONNECT_SECONDS, QUERY_SECONDS, TRANSFER_SECONDS
 from dicom_node.pacs.catalogue import Find, Listed
 from dicom_node.settings import Settings
+from dicom_node.web_session import direct
 
 
 @contextmanager
@@ -79,8 +80,7 @@ class _Session(requests.Session):
 def _client(settings: Settings, seconds: float) -> Iterator[DICOMwebClient]:
     pacs = settings.pacs
     assert pacs.dicomweb_url
-    with _Session() as session:
-        session.trust_env = False  # a proxy meant for the internet must not see patients
+    with direct(_Session()) as session:
         if pacs.dicomweb_authorization:
             session.headers["Authorization"] = pacs.dicomweb_authorization.get_secret_value()
         if pacs.tls and pacs.tls.ca:
@@ -103,7 +103,7 @@ def _asking(service: str) -> Iterator[None]:
         hint = ": check pacs.dicomweb_authorization" if status in (401, 403) else ""
         kind = Unreachable if status == HTTPStatus.SERVICE_UNAVAILABLE else Refused
         raise kind(f"the PACS answered {service} with HTTP {status}{hint}") from None
-    except (ValueError, LookupError, AttributeError):
+    except ValueError, LookupError, AttributeError:
         raise Refused(f"the PACS's answer to {service} cannot be read: is pacs.dicomweb_url right?") from None
     except requests.RequestException as error:
         raise Unreachable(f"the PACS does not answer {service} ({type(error).__name__})") from None

@@ -10,11 +10,11 @@ from pydantic import BaseModel, Field, field_validator
 from sqlalchemy import ColumnElement, Select, func, select, true, tuple_
 from sqlalchemy.orm import Session
 
-from analysis.grading.triage import TABLE, Triage
+from assessment import TABLE, Triage
+from dicom_node.ledger import word_index
 from dicom_node.ledger.console_tables import WorklistRow
 from dicom_node.ledger.database import Ledger
-from dicom_node.reading import search
-from dicom_node.reading.worklist import NO_OUTCOME
+from dicom_node.ledger.worklist import NO_OUTCOME
 
 List = Literal["unread", "troubled", "held", "signed", "all"]
 PAGE = 25
@@ -53,7 +53,7 @@ class Selection(BaseModel):
         """History runs from the latest back, and has dates. Work to do runs from the most urgent, then the oldest."""
         return self.list in ("signed", "all")
 
-    def following(self, row: WorklistRow) -> "Selection":
+    def following(self, row: WorklistRow) -> Selection:
         return self.model_copy(update={"after": (row.urgency, row.rank, row.received_at, row.id)})
 
 
@@ -84,7 +84,7 @@ def batches(ledger: Ledger, selection: Selection) -> Iterator[Sequence[WorklistR
 
 def found(session: Session, text: str) -> tuple[list[WorklistRow], bool]:
     """The matching studies, unread ones first by urgency and then the latest, and whether more may match."""
-    ids, more = search.matching(session, text, PAGE)
+    ids, more = word_index.matching(session, text, PAGE)
     matches = session.scalars(select(WorklistRow).where(WorklistRow.id.in_(ids)))
     ordered = sorted(matches, key=lambda r: (0, r.urgency, r.rank, r.id) if r.unread else (1, -r.received_at))
     return ordered, more

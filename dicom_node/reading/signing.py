@@ -7,14 +7,12 @@ from datetime import datetime
 from sqlalchemy import delete, select
 from sqlalchemy.orm import Session
 
+from assessment import Assessment, BadReading, EyeReading, Reading, Signature, corrections
 from dicom_node.ledger.console_tables import DraftRow, UserRow
 from dicom_node.ledger.tables import RevisionRow, StudyRow
 from dicom_node.reading import audit
 from dicom_node.work import revisions
 from reports import wording
-from reports.assessing import corrections
-from reports.assessment import Assessment
-from reports.reading import BadReading, EyeReading, Reading, Signature
 
 
 class Superseded(Exception):

@@ -11,20 +11,17 @@ from pydicom.uid import UID
 from sqlalchemy import select
 from sqlalchemy.orm import Session
 
+from assessment import BadReading, Eye, Patient, Study, Withdrawal, derived_uid, is_same_patient, new_uid
 from dicom_node.intake import admission
 from dicom_node.intake.header import Header, read_header
 from dicom_node.ledger.console_tables import UserRow
 from dicom_node.ledger.tables import InstanceRow, StudyRow
 from dicom_node.node import Node
-from dicom_node.priors import is_same_patient
 from dicom_node.reading import audit
 from dicom_node.reading.signing import latest_if_seen
 from dicom_node.store import new_key
 from dicom_node.work import revisions
-from reports.dicom.header import file_under
-from reports.product import NAME, derived_uid, new_uid
-from reports.reading import BadReading, Withdrawal
-from reports.study import Eye, Patient, Study
+from reports import NAME, file_under
 
 Fate = Literal["withdraw", "R", "L", "patient"]
 """Withdrawn only; or filed again as the right eye, as the left, or under another patient."""

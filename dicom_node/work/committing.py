@@ -8,16 +8,16 @@ from pydicom import Dataset
 from pynetdicom import build_context, evt
 from sqlalchemy import delete, func, select
 
+from assessment import new_uid
+from dicom_node.association import associate, check_status, require
 from dicom_node.intake import commitment
 from dicom_node.intake.negotiation import COMMITMENT
 from dicom_node.ledger import jobs
 from dicom_node.ledger.jobs import Lease
 from dicom_node.ledger.tables import CommitmentRow, DeliveryRow
 from dicom_node.node import Node
-from dicom_node.pacs.association import associate, check_status, require
 from dicom_node.pacs.dimse import call_pacs
-from reports.dicom.header import instance_reference
-from reports.product import new_uid
+from reports import instance_reference
 
 log = logging.getLogger(__name__)
 

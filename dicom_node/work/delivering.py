@@ -10,25 +10,23 @@ from pydicom import dcmread
 from pydicom.errors import InvalidDicomError
 from sqlalchemy import func, select
 
+from assessment import Assessment
 from dicom_node.errors import Refused, Unreachable
-from dicom_node.ledger import jobs, outbox
+from dicom_node.ledger import jobs, outbox, worklist
 from dicom_node.ledger.jobs import Lease
 from dicom_node.ledger.tables import DeliveryRow
 from dicom_node.messaging.mllp import send_oru
-from dicom_node.messaging.refusal import Refusal
+from dicom_node.messaging.negative_ack import NegativeAck
 from dicom_node.node import Node
 from dicom_node.pacs import dimse, routes
-from dicom_node.reading import worklist
 from dicom_node.work import revisions
-from reports.assessment import Assessment
-from reports.messages.hl7 import oru
-from reports.messages.routing import Routing, Systems
+from reports import Routing, Systems, oru
 
 log = logging.getLogger(__name__)
 
 _BATCH = 50  # with two syntaxes each, within the 128 contexts of an association
 _MESSAGE_SECONDS = 15
-_Sent = Iterator[tuple[DeliveryRow, Refusal | None]]
+_Sent = Iterator[tuple[DeliveryRow, NegativeAck | None]]
 
 
 def deliver(node: Node, lease: Lease) -> None:
@@ -53,13 +51,13 @@ def _store(node: Node, batch: Sequence[DeliveryRow]) -> _Sent:
             contexts.add(dimse.context_of(file))
             files[delivery] = file
         except (OSError, InvalidDicomError) as error:  # one lost file must not hold up the rest
-            yield delivery, Refusal(f"the stored file cannot be read ({type(error).__name__})")
+            yield delivery, NegativeAck(f"the stored file cannot be read ({type(error).__name__})")
     with routes.storing(node.settings, contexts) as store:
         for delivery, file in files.items():
             try:
                 store(file)
             except Refused as refused:
-                yield delivery, Refusal(str(refused))
+                yield delivery, NegativeAck(str(refused))
             else:
                 yield delivery, None
 
@@ -72,11 +70,11 @@ def _message(node: Node, batch: Sequence[DeliveryRow]) -> _Sent:
             raise Unreachable(str(error)) from None
         except Exception as error:  # one study's message must not hold up the rest
             log.exception("A message cannot be built", extra={"study": delivery.study_id})
-            refusal = Refusal(f"the message cannot be built ({type(error).__name__})")
+            refusal = NegativeAck(f"the message cannot be built ({type(error).__name__})")
         yield delivery, refusal
 
 
-def _send_message(node: Node, delivery: DeliveryRow) -> Refusal | None:
+def _send_message(node: Node, delivery: DeliveryRow) -> NegativeAck | None:
     """It is built now, since its accession number may have come later than its revision."""
     row, hl7, fhir = delivery.revision, node.settings.hl7, node.settings.fhir
     assert row
@@ -87,7 +85,7 @@ def _send_message(node: Node, delivery: DeliveryRow) -> Refusal | None:
         return send_oru(hl7.host, hl7.port, message, timeout=_MESSAGE_SECONDS)
     if delivery.destination == "fhir" and fhir:
         from dicom_node.messaging.fhir import send_bundle  # slow to import, and most sites have no use for them
-        from reports.messages.fhir import bundle
+        from reports import bundle
 
         files = (node.store.result(document.key) for document in row.documents if document.kind == "DOC")
         pdf = next((dcmread(file).EncapsulatedDocument for file in files if file.exists()), None)
@@ -98,7 +96,7 @@ def _send_message(node: Node, delivery: DeliveryRow) -> Refusal | None:
     raise Unreachable(f"messages are waiting, but [{delivery.destination}] is no longer configured")
 
 
-def _record(node: Node, sent: DeliveryRow, refusal: Refusal | None) -> None:
+def _record(node: Node, sent: DeliveryRow, refusal: NegativeAck | None) -> None:
     about = {"study": sent.study_id, "destination": sent.destination, "kind": sent.kind}
     with node.ledger.writing() as session:
         delivery = session.get(DeliveryRow, sent.id)

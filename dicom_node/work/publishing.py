@@ -13,16 +13,14 @@ from itertools import chain
 from pydicom import Dataset
 from sqlalchemy.orm import Session
 
-from dicom_node.ledger import jobs, outbox
+from assessment import Assessment
+from dicom_node.ledger import jobs, outbox, worklist
 from dicom_node.ledger.jobs import Lease
 from dicom_node.ledger.tables import DocumentRow, RevisionRow, StudyRow
 from dicom_node.node import Node
-from dicom_node.reading import worklist
 from dicom_node.store import new_key
 from dicom_node.work import revisions
-from reports.assessment import Assessment
-from reports.dicom.structured_report import structured_report
-from reports.documents import documents, rejection_note
+from reports import documents, rejection_note, structured_report
 
 log = logging.getLogger(__name__)
 

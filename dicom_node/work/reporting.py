@@ -7,18 +7,13 @@ from sqlalchemy import select
 from sqlalchemy.orm import Session
 
 from analysis import method_version
-from analysis.grading.risks import Thresholds
-from dicom_node.ledger import jobs, searches
+from assessment import Alert, Assessment, EarlierVisit, SetAside, Source, Thresholds, Visit, assess, why_no_search
+from dicom_node.ledger import jobs, prior_search
 from dicom_node.ledger.jobs import Lease
 from dicom_node.ledger.queries import earlier_visits, shares_study_uid, studies_sharing_a_uid
 from dicom_node.ledger.tables import InstanceRow, StudyRow
 from dicom_node.node import Node
-from dicom_node.priors import why_no_search
 from dicom_node.work import revisions
-from reports.assessing.assess import assess
-from reports.assessment import Alert, Assessment, SetAside
-from reports.study import Source
-from reports.visit import EarlierVisit, Visit
 
 log = logging.getLogger(__name__)
 
@@ -64,7 +59,7 @@ def _wait_until(session: Session, study: StudyRow, earlier: list[StudyRow], prio
     if study.prior_search == "prior_pending":
         if study.search_began_at + prior_wait > now:
             return study.search_began_at + prior_wait
-        if searches.awaits_worker(session, study):
+        if prior_search.awaits_worker(session, study):
             return now + jobs.RING_AGAIN_SECONDS
     unexamined = any(instance.state == "received" for instance in study.instances)
     if unexamined or any(jobs.find(session, "report", prior.id) for prior in earlier):

@@ -9,20 +9,13 @@ from itertools import takewhile
 from sqlalchemy.orm import Session
 
 from analysis import Photo
-from dicom_node.ledger import jobs, outbox, searches
+from assessment import Assessment, SetAside, Source, Visit, Withdrawal, assess, corrections, new_uid
+from dicom_node.ledger import jobs, outbox, prior_search, worklist
 from dicom_node.ledger.queries import earlier_visits, same_id_later, studies_sharing_a_uid
 from dicom_node.ledger.tables import InstanceRow, RevisionRow, StudyRow
 from dicom_node.node import Node
-from dicom_node.reading import worklist
 from dicom_node.work.examining import photo_of
-from reports import product, wording
-from reports.assessing import corrections
-from reports.assessing.assess import assess
-from reports.assessment import Assessment, SetAside
-from reports.reading import Withdrawal
-from reports.revision import Revision
-from reports.study import Source
-from reports.visit import Visit
+from reports import Revision, wording
 
 
 def append(session: Session, study: StudyRow, assessment: Assessment) -> RevisionRow:
@@ -30,7 +23,7 @@ def append(session: Session, study: StudyRow, assessment: Assessment) -> Revisio
     number = len(study.revisions) + 1
     row = RevisionRow(
         number=number,
-        uid=product.new_uid(),
+        uid=new_uid(),
         created_at=time.time(),
         status=Revision(number, signed_before=_signed_number(study.revisions)).status(assessment),
         outcome=assessment.outcome,
@@ -71,7 +64,7 @@ def tell_later_visits(session: Session, study: StudyRow, changed: bool) -> None:
     for later in same_id_later(session, study):
         searching = later.search_due_at is not None
         if searching:
-            searches.resume(session, later)
+            prior_search.resume(session, later)
         if jobs.find(session, "report", later.id) or (changed and not (study.fetched and searching)):
             jobs.schedule(session, "report", later.id, later.quiet_at)
 

@@ -19,10 +19,10 @@ from dicom_node.node import Node
 from dicom_node.work.committing import ask_commitment, confirm_commitment
 from dicom_node.work.delivering import deliver
 from dicom_node.work.examining import examine_instance, give_up_examining
+from dicom_node.work.fetching import search
 from dicom_node.work.publishing import publish, publish_report_only
 from dicom_node.work.reporting import give_up_reporting, report_study
 from dicom_node.work.retaining import retain
-from dicom_node.work.searching import search
 
 log = logging.getLogger(__name__)
 
@@ -89,7 +89,7 @@ def _kept_alive(node: Node, lease: Lease, time_limit: float) -> Iterator[None]:
             try:
                 with node.ledger.writing() as session:
                     jobs.renew(session, lease)
-            except (LeaseLost, SQLAlchemyError):
+            except LeaseLost, SQLAlchemyError:
                 continue  # the job finds out when it tries to record its result
 
     heartbeat = Thread(target=renew, daemon=True)

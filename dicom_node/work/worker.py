@@ -21,7 +21,7 @@ from dicom_node.supervision import end_with_supervisor
 from dicom_node.work.broker import celery_app, queue_length, task_name
 from dicom_node.work.running import JOBS, run_job
 from dicom_node.work.sweeper import Sweeper
-from reports.documents import load_standard
+from reports import load_standard
 
 log = logging.getLogger(__name__)
 

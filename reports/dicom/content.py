@@ -20,9 +20,9 @@ from pydicom.filewriter import write_dataset
 from pydicom.sr.coding import Code
 from pydicom.tag import Tag
 
-from reports.dicom import codes
+from assessment import Eye, Source, Spot
+from reports import codes
 from reports.observations import Observation
-from reports.study import Eye, Source, Spot
 
 _FINDING = Code("121071", "DCM", "Finding")
 _GROUP = Code("125007", "DCM", "Measurement Group")

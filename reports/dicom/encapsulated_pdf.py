@@ -4,9 +4,8 @@ import highdicom as hd
 from pydicom import Dataset
 from pydicom.uid import EncapsulatedPDFStorage, ExplicitVRLittleEndian
 
-from reports import product, wording
-from reports.assessment import Assessment
-from reports.dicom import codes
+from assessment import Assessment, derived_uid
+from reports import codes, wording
 from reports.dicom.header import file_under, instance_reference
 from reports.dicom.series import series
 from reports.revision import Revision
@@ -15,7 +14,7 @@ from reports.revision import Revision
 def encapsulated_pdf(assessment: Assessment, pdf: bytes, revision: Revision) -> Dataset:
     document = hd.SOPClass(
         study_instance_uid=assessment.study.uid,
-        sop_instance_uid=product.derived_uid(revision.uid, "pdf"),
+        sop_instance_uid=derived_uid(revision.uid, "pdf"),
         sop_class_uid=EncapsulatedPDFStorage,
         instance_number=1,
         modality="DOC",

@@ -3,7 +3,7 @@
 from pydicom import DataElement, Dataset, config
 from pydicom.datadict import dictionary_VR
 
-from reports.study import Source, Study
+from assessment import Source, Study
 
 
 def reference_to(source: Source) -> Dataset:

@@ -8,14 +8,12 @@ from pydicom import Dataset
 from pydicom.sr.coding import Code
 from pydicom.uid import UID, ComprehensiveSRStorage, EncapsulatedPDFStorage, KeyObjectSelectionDocumentStorage
 
-from reports import narrative, product, wording
-from reports.assessment import Assessment
-from reports.dicom import codes
+from assessment import Assessment, Source, Study, derived_uid
+from reports import codes, narrative, wording
 from reports.dicom.header import file_under, reference_to
 from reports.dicom.series import described_series, device_observer, series
 from reports.pictures.overlay import key_photographs
 from reports.revision import Revision
-from reports.study import Source, Study
 
 _NOT_IMAGES: tuple[UID, ...] = ComprehensiveSRStorage, EncapsulatedPDFStorage, KeyObjectSelectionDocumentStorage
 
@@ -41,7 +39,7 @@ def _selection(
         if reference.SOPClassUID not in _NOT_IMAGES:  # highdicom knows an image by its size
             reference.Rows = reference.Columns = 1
     content = ko.KeyObjectSelection(title, references, None, device_observer(), description)
-    uid = product.derived_uid(own_series["series_instance_uid"], 1)
+    uid = derived_uid(own_series["series_instance_uid"], 1)
     document = ko.KeyObjectSelectionDocument(references, content, sop_instance_uid=uid, instance_number=1, **own_series)
     for item in document.ContentSequence:
         if item.ValueType in ("IMAGE", "COMPOSITE"):

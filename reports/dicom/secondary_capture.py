@@ -3,14 +3,13 @@
 import highdicom as hd
 from pydicom import Dataset
 
-from reports import narrative, product, wording
-from reports.assessment import Assessment, EyeAssessment
+from assessment import Assessment, EyeAssessment, PhotoOf, derived_uid
+from reports import narrative, wording
 from reports.dicom.header import file_under, instance_reference
 from reports.dicom.series import series
 from reports.pictures.overlay import key_photographs
 from reports.pictures.sheet import draw_sheet
 from reports.revision import Revision
-from reports.visit import PhotoOf
 
 
 def overlay(assessment: Assessment, eye: EyeAssessment, photo_of: PhotoOf, revision: Revision) -> Dataset:
@@ -21,7 +20,7 @@ def overlay(assessment: Assessment, eye: EyeAssessment, photo_of: PhotoOf, revis
         coordinate_system="PATIENT",
         patient_orientation=("L", "F"),
         study_instance_uid=assessment.study.uid,
-        sop_instance_uid=product.derived_uid(revision.uid, "overlay", eye.eye),
+        sop_instance_uid=derived_uid(revision.uid, "overlay", eye.eye),
         instance_number=[each.eye for each in assessment.eyes].index(eye.eye) + 1,
         **series(assessment, revision, "OT"),
     )

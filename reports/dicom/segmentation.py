@@ -9,16 +9,13 @@ import numpy as np
 from pydicom import Dataset
 from pydicom.sr.coding import Code
 
-from analysis.arrays import Mask
-from analysis.findings import LESION_KINDS, MASK_KINDS, Photo
-from reports import narrative, product, wording
-from reports.assessment import Assessment, EyeAssessment, Finding, Photograph
-from reports.dicom import codes
+from analysis import LESION_KINDS, MASK_KINDS, Mask, Photo
+from assessment import Assessment, EyeAssessment, Finding, PhotographSummary, Source, derived_uid
+from reports import codes, narrative, product, wording
 from reports.dicom.header import file_under, reference_to
 from reports.dicom.series import series
 from reports.pictures.masks import corrected_photo, dot_outline
 from reports.revision import Revision
-from reports.study import Source
 
 _Painter = Callable[[], Mask]
 """Masks are painted one at a time, since each may take 100 MB."""
@@ -38,7 +35,7 @@ _SEGMENTS: dict[str, tuple[str, Code, tuple[int, int, int]]] = {
 
 
 def segmentation(
-    assessment: Assessment, eye: EyeAssessment, photograph: Photograph, photo: Photo, revision: Revision
+    assessment: Assessment, eye: EyeAssessment, photograph: PhotographSummary, photo: Photo, revision: Revision
 ) -> Dataset:
     source = photograph.source
     masks = _masks(eye, photograph, corrected_photo(eye, source, photo))
@@ -53,7 +50,7 @@ def segmentation(
             _describe(number, name, assessment.version, bool(assessment.reading))
             for number, name in enumerate(masks, 1)
         ],
-        sop_instance_uid=product.derived_uid(revision.uid, source.uid),
+        sop_instance_uid=derived_uid(revision.uid, source.uid),
         instance_number=assessment.sources.index(source) + 1,
         content_label="RETINODE",
         content_description=wording.DISCLAIMER,
@@ -69,7 +66,7 @@ def segmentation(
     return result
 
 
-def _masks(eye: EyeAssessment, photograph: Photograph, photo: Photo) -> dict[str, _Painter | None]:
+def _masks(eye: EyeAssessment, photograph: PhotographSummary, photo: Photo) -> dict[str, _Painter | None]:
     """None stands for an empty one."""
     masks: dict[str, _Painter | None] = {}
     if not photograph.gradable:  # empty lesion segments would read as a healthy eye

@@ -5,9 +5,9 @@ from typing import Any
 from highdicom import sr
 from highdicom.coding_schemes import CodingSchemeIdentificationItem
 
+from assessment import Assessment, derived_uid
 from reports import product, wording
-from reports.assessment import Assessment
-from reports.dicom.codes import PRIVATE_SCHEME
+from reports.codes import PRIVATE_SCHEME
 from reports.revision import Revision
 
 _FIRST_SERIES_NUMBER = 9000  # after the camera's own
@@ -21,7 +21,7 @@ def series(assessment: Assessment, revision: Revision, kind: str) -> dict[str, A
 
 def described_series(revision: Revision, kind: str, description: str) -> dict[str, Any]:
     return {
-        "series_instance_uid": product.derived_uid(revision.uid, kind),
+        "series_instance_uid": derived_uid(revision.uid, kind),
         "series_number": _FIRST_SERIES_NUMBER + 10 * revision.number + _SERIES_ORDER.index(kind),
         "series_description": f"{product.NAME} rev {revision.number} {description}"[:64],
         "manufacturer": product.NAME,
@@ -35,5 +35,5 @@ def described_series(revision: Revision, kind: str, description: str) -> dict[st
 
 
 def device_observer() -> sr.ObserverContext:
-    device = sr.DeviceObserverIdentifyingAttributes(product.derived_uid(product.NAME), product.NAME)
+    device = sr.DeviceObserverIdentifyingAttributes(derived_uid(product.NAME), product.NAME)
     return sr.ObserverContext(sr.CodedConcept("121007", "DCM", "Device"), device)

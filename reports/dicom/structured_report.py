@@ -7,10 +7,19 @@ from highdicom import sr
 from pydicom import Dataset
 from pydicom.sr.coding import Code
 
-from analysis.findings import LESION_KINDS
-from reports import narrative, observations, product, wording
-from reports.assessment import Assessment, EyeAssessment, Finding, Photograph, SetAside, Spot
-from reports.dicom import codes
+from analysis import LESION_KINDS
+from assessment import (
+    Assessment,
+    EyeAssessment,
+    Finding,
+    PhotographSummary,
+    SetAside,
+    Signature,
+    Source,
+    Spot,
+    derived_uid,
+)
+from reports import codes, narrative, observations, product, wording
 from reports.dicom.content import (
     as_encoded,
     coded,
@@ -29,9 +38,7 @@ from reports.dicom.content import (
 )
 from reports.dicom.header import file_under, reference_to
 from reports.dicom.series import device_observer, series
-from reports.reading import Signature
 from reports.revision import Revision
-from reports.study import Source
 
 _LONGEST_NAME = 64  # bytes
 
@@ -46,7 +53,7 @@ def structured_report(assessment: Assessment, revision: Revision) -> Dataset:
         # The first item decides the study, so it must not be a prior.
         evidence=[reference_to(source) for source in (*assessment.sources, *priors)],
         content=outline,
-        sop_instance_uid=product.derived_uid(revision.uid, "report"),
+        sop_instance_uid=derived_uid(revision.uid, "report"),
         instance_number=1,
         is_complete=True,
         is_final=revision.status(assessment) != "preliminary",
@@ -98,9 +105,9 @@ def _conclusions(assessment: Assessment, revision: Revision) -> Iterator[Dataset
 
 def _groups(assessment: Assessment, revision: Revision) -> Iterator[bytes]:
     if measures := list(map(observed, observations.of_patient(assessment))):
-        yield group("Patient", product.derived_uid(revision.uid, "patient"), measures)
+        yield group("Patient", derived_uid(revision.uid, "patient"), measures)
     for eye in assessment.eyes:
-        yield group(wording.EYES[eye.eye], product.derived_uid(revision.uid, eye.eye), _summary(assessment, eye))
+        yield group(wording.EYES[eye.eye], derived_uid(revision.uid, eye.eye), _summary(assessment, eye))
     for eye in assessment.eyes:
         for photograph in eye.photographs:
             yield from _photograph(assessment, eye, photograph)
@@ -122,7 +129,7 @@ def _summary(assessment: Assessment, eye: EyeAssessment) -> Iterator[bytes]:
             yield day(codes.PRIOR_DATE, eye.prior.study.taken_at)
 
 
-def _photograph(assessment: Assessment, eye: EyeAssessment, photograph: Photograph) -> Iterator[bytes]:
+def _photograph(assessment: Assessment, eye: EyeAssessment, photograph: PhotographSummary) -> Iterator[bytes]:
     source, name = photograph.source, narrative.name_of(assessment, photograph.source)
     usable = codes.BELOW_STANDARD if photograph.defects else codes.USABLE
     items = [
@@ -137,10 +144,10 @@ def _photograph(assessment: Assessment, eye: EyeAssessment, photograph: Photogra
         items.append(
             coded(codes.ALIGNED, codes.ANSWERS[photograph.gradable and source not in eye.progression.unplaced])
         )
-    yield group(name, product.derived_uid(source.uid, "photograph"), [*items, image(source)])
+    yield group(name, derived_uid(source.uid, "photograph"), [*items, image(source)])
 
     def landmark(structure: Code, x: float, y: float, *measures: bytes) -> bytes:
-        uid, region = product.derived_uid(source.uid, structure.value), point(Spot(source.uid, x, y), source)
+        uid, region = derived_uid(source.uid, structure.value), point(Spot(source.uid, x, y), source)
         return group(f"{name}: {structure.meaning}", uid, [site(structure, photograph.eye), *measures], region)
 
     if disc := photograph.disc:
@@ -155,7 +162,7 @@ def _set_aside(assessment: Assessment, item: SetAside, source: Source) -> bytes:
         coded(codes.NOT_ANALYSED, codes.named(item.problem)),
         *([] if item.problem == "not_a_photograph" else [image(source)]),
     ]
-    return group(narrative.name_of(assessment, source), product.derived_uid(source.uid, item.problem), items)
+    return group(narrative.name_of(assessment, source), derived_uid(source.uid, item.problem), items)
 
 
 def _lesions(eye: EyeAssessment) -> Iterator[bytes]:
@@ -174,7 +181,7 @@ def _lesions(eye: EyeAssessment) -> Iterator[bytes]:
             items = [finding(codes.RED_LESION), site(codes.RETINA, eye.eye), time_point("Prior")]
             items.append(coded(codes.CHANGE, codes.named("not_assessable")))
             label = f"{wording.EYES[eye.eye]}: prior lesion, not assessable"
-            yield group(label, product.derived_uid(spot), items, point(spot, prior[spot.source_uid]))
+            yield group(label, derived_uid(spot), items, point(spot, prior[spot.source_uid]))
 
 
 def _lesion(eye: EyeAssessment, lesion: Finding, visit: str) -> Iterator[bytes]:

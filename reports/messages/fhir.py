@@ -13,13 +13,11 @@ from uuid import NAMESPACE_OID, uuid5
 from fhir.resources.R4B.bundle import Bundle  # R4B leaves these resources as R4 has them
 from pydicom.sr.coding import Code
 
-from reports import narrative, observations, product, wording
-from reports.assessment import Assessment
-from reports.dicom import codes
+from assessment import Assessment, Patient, Study, derived_uid
+from reports import codes, narrative, observations, product, wording
 from reports.messages.routing import Systems
 from reports.observations import Flag, Observation
 from reports.revision import ReportStatus, Revision
-from reports.study import Patient, Study
 
 _Json = dict[str, Any]
 
@@ -29,7 +27,7 @@ _SYSTEMS = {
     "LN": "http://loinc.org",
     "DCM": "http://dicom.nema.org/resources/ontology/DCM",
     "UCUM": "http://unitsofmeasure.org",
-    codes.PRIVATE_SCHEME: f"urn:oid:{product.derived_uid(codes.PRIVATE_SCHEME)}",
+    codes.PRIVATE_SCHEME: f"urn:oid:{derived_uid(codes.PRIVATE_SCHEME)}",
 }
 _STATUSES: dict[ReportStatus, str] = {
     "preliminary": "preliminary",
@@ -85,7 +83,7 @@ def bundle(assessment: Assessment, revision: Revision, pdf: bytes | None, system
 
 def _entry(study: Study, name: str, resource: _Json) -> _Json:
     # The patient's ID is a part because cameras do give two patients one study UID.
-    key = uuid5(NAMESPACE_OID, product.derived_uid(study.uid, study.patient.id, name))
+    key = uuid5(NAMESPACE_OID, derived_uid(study.uid, study.patient.id, name))
     return {
         "fullUrl": key.urn,
         "resource": resource | {"id": str(key)},

@@ -8,10 +8,8 @@ from hashlib import sha256
 import hl7
 from pydicom.sr.coding import Code
 
-from analysis.grading.triage import Triage
-from reports import narrative, observations, wording
-from reports.assessment import Assessment
-from reports.dicom import codes
+from assessment import Assessment, Triage
+from reports import codes, narrative, observations, wording
 from reports.messages.routing import Routing
 from reports.observations import Flag, Observation
 from reports.revision import ReportStatus, Revision

@@ -3,15 +3,13 @@
 from itertools import zip_longest
 from typing import Any
 
+from assessment import Assessment, EyeAssessment, Finding, PhotoOf, Study
 from reports import narrative, product, wording
-from reports.assessment import Assessment, EyeAssessment, Finding
 from reports.pdf.typesetting import embedded, typeset
 from reports.pictures.closeups import before_and_after, changes
 from reports.pictures.marks import MARKS, symbol
 from reports.pictures.overlay import draw_overlay, key_photographs, legend, not_shown
 from reports.revision import Revision
-from reports.study import Study
-from reports.visit import PhotoOf
 
 # What two pages hold.
 _MOST_CLOSE_UPS = 8

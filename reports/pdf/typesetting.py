@@ -15,7 +15,7 @@ from typing import Any
 import cv2
 import typst
 
-from analysis.arrays import Image
+from analysis import Image
 from reports import fonts
 
 _JPEG = [

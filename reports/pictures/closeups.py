@@ -3,12 +3,9 @@
 import cv2
 import numpy as np
 
-from analysis.arrays import Image
-from analysis.findings import Photo
-from reports.assessment import EyeAssessment, Finding
+from analysis import Image, Photo
+from assessment import EyeAssessment, Finding, PhotoOf, Spot
 from reports.pictures.marks import MARKS, draw, mark_of, strokes
-from reports.study import Spot
-from reports.visit import PhotoOf
 
 _SPAN = 112  # working pixels: about two thirds of a disc diameter
 _TINT = np.array([190, 110, 60])  # both visits get the same colour, so that a change of light does not mislead

@@ -6,9 +6,8 @@ from typing import Literal
 import cv2
 import numpy as np
 
-from analysis.arrays import Image, Points
-from analysis.findings import RED_LESIONS
-from reports.assessment import Finding
+from analysis import RED_LESIONS, Image, Points
+from assessment import Finding
 
 Shape = Literal["square", "circle", "diamond", "triangle", "hexagon", "outline", "cross"]
 Colour = tuple[int, int, int]

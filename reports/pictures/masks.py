@@ -5,10 +5,8 @@ from dataclasses import replace
 import cv2
 import numpy as np
 
-from analysis.findings import Lesion, Photo
-from analysis.imaging.field import WORKING_SIZE
-from reports.assessment import EyeAssessment
-from reports.study import Source, Spot
+from analysis import WORKING_SIZE, Lesion, Photo
+from assessment import EyeAssessment, Source, Spot
 
 _DOT_RADIUS = 0.003  # field diameters: a reader gives a point and no outline
 

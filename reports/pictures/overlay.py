@@ -6,10 +6,8 @@ import cv2
 import numpy as np
 from scipy.ndimage import gaussian_filter1d
 
-from analysis.arrays import Image, Points
-from analysis.findings import Photo
-from analysis.imaging.field import WORKING_SIZE
-from reports.assessment import EyeAssessment, Finding, Photograph
+from analysis import WORKING_SIZE, Image, Photo, Points
+from assessment import EyeAssessment, Finding, PhotographSummary
 from reports.pictures.marks import MARKS, draw, mark_of, strokes
 from reports.pictures.masks import corrected_photo
 
@@ -19,17 +17,17 @@ _MARK_RADIUS, _LARGEST_RADIUS = 0.012, 0.03  # field diameters
 _CLEARANCE = 5  # working pixels between a lesion and its mark
 
 
-def main_photograph(eye: EyeAssessment) -> Photograph | None:
+def main_photograph(eye: EyeAssessment) -> PhotographSummary | None:
     """The best view of the macula."""
 
-    def merit(item: Photograph) -> tuple[bool, bool, bool, bool, float]:
+    def merit(item: PhotographSummary) -> tuple[bool, bool, bool, bool, float]:
         is_fundus = "not_fundus" not in item.defects
         return item.gradable, is_fundus, item.macula_seen, item.field_centre == "macula", item.quality
 
     return max(eye.photographs, key=merit, default=None)
 
 
-def key_photographs(eye: EyeAssessment) -> list[Photograph]:
+def key_photographs(eye: EyeAssessment) -> list[PhotographSummary]:
     """The main one, then those that add most to it: changes first, then other lesions, then the disc."""
     chosen = [main] if (main := main_photograph(eye)) else []
     while 0 < len(chosen) < MOST_KEY_PHOTOGRAPHS:
@@ -45,7 +43,7 @@ def key_photographs(eye: EyeAssessment) -> list[Photograph]:
     return chosen
 
 
-def not_shown(eye: EyeAssessment, photographs: list[Photograph]) -> list[Finding]:
+def not_shown(eye: EyeAssessment, photographs: list[PhotographSummary]) -> list[Finding]:
     uids = {item.source.uid for item in photographs}
     return [f for f in (*eye.findings, *eye.resolved) if not any(spot.source_uid in uids for spot in f.views)]
 
@@ -57,7 +55,7 @@ def legend(*eyes: EyeAssessment) -> list[str]:
     return [name for name in MARKS if name in used]
 
 
-def draw_overlay(eye: EyeAssessment, photograph: Photograph, photo: Photo, size: int = 1024) -> Image:
+def draw_overlay(eye: EyeAssessment, photograph: PhotographSummary, photo: Photo, size: int = 1024) -> Image:
     """The field in a square of `size`, with all that the assessment places in it."""
     photo = corrected_photo(eye, photograph.source, photo)
     lines = _lesion_lines(eye, photograph, photo)
@@ -72,7 +70,7 @@ def draw_overlay(eye: EyeAssessment, photograph: Photograph, photo: Photo, size:
     return cv2.resize(picture, (size, size), interpolation=cv2.INTER_AREA)
 
 
-def _lesion_lines(eye: EyeAssessment, photograph: Photograph, photo: Photo) -> dict[str, list[Points]]:
+def _lesion_lines(eye: EyeAssessment, photograph: PhotographSummary, photo: Photo) -> dict[str, list[Points]]:
     """By mark, in working pixels."""
     lines: dict[str, list[Points]] = defaultdict(list)
     outlines = {(round(lesion.x, 2), round(lesion.y, 2)): lesion.outline for lesion in photo.lesions}

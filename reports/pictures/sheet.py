@@ -7,13 +7,12 @@ import numpy as np
 import PIL.Image
 from PIL import ImageDraw, ImageFont
 
-from analysis.arrays import Image
+from analysis import Image
+from assessment import Assessment, EyeAssessment, PhotographSummary, PhotoOf
 from reports import fonts, narrative, product, wording
-from reports.assessment import Assessment, EyeAssessment, Photograph
 from reports.pictures.marks import MARKS, symbol
 from reports.pictures.overlay import draw_overlay, key_photographs, legend, not_shown
 from reports.revision import Revision
-from reports.visit import PhotoOf
 
 _ALONE, _TILED = 1024, 768  # pixels a side
 _PANEL, _MARGIN, _SYMBOL = 500, 24, 34
@@ -38,7 +37,7 @@ def draw_sheet(assessment: Assessment, eye: EyeAssessment, photo_of: PhotoOf, re
 
 
 def _panel(
-    assessment: Assessment, eye: EyeAssessment, revision: Revision, photographs: list[Photograph]
+    assessment: Assessment, eye: EyeAssessment, revision: Revision, photographs: list[PhotographSummary]
 ) -> PIL.Image.Image:
     panel = _Panel()
     panel.write(wording.EYES[eye.eye], 36, bold=True)

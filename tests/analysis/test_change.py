@@ -9,10 +9,10 @@ import pytest
 from analysis import NoMatch, compare, examine, lesion_views, same_eye
 from analysis.change.classifiers import BOTH, CLASSIFIERS
 from analysis.change.findings import Shift
-from analysis.evaluation.change import measure_repeats
-from analysis.evaluation.dataset import read_samples
 from analysis.findings import RED_LESIONS
-from dicom_node.demo.retina import photograph
+from dicom_node.simulated_eye import photograph
+from evaluation.change import measure_repeats
+from evaluation.dataset import read_samples
 
 BEFORE, AFTER = (0, 1, 2), (0, 3, 4, 5)
 either_method = pytest.mark.parametrize("method", ["default", "classic"])

@@ -6,11 +6,11 @@ import pytest
 from skimage import data
 
 from analysis import examine
-from analysis.evaluation.dataset import read_samples
-from analysis.evaluation.run import measure_samples
-from analysis.grading.texture import severity
+from analysis.classic.texture import severity
 from analysis.imaging.normalisation import normalise
-from dicom_node.demo.retina import photograph
+from dicom_node.simulated_eye import photograph
+from evaluation.dataset import read_samples
+from evaluation.run import measure_samples
 
 RETINA = data.retina()
 NOISE = np.random.default_rng(0).normal((180, 90, 40), 4, (700, 700, 3)).astype(np.uint8)

@@ -7,8 +7,8 @@ import pytest
 import skimage.data
 
 from analysis import dump_photo, examine, load_photo, method_version
-from analysis.evaluation.dataset import read_samples
 from analysis.findings import LESION_KINDS, MASK_KINDS
+from evaluation.dataset import read_samples
 
 
 @pytest.fixture(scope="module")

@@ -3,17 +3,17 @@ from types import SimpleNamespace
 
 import numpy as np
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 
 from analysis.anatomy.cupping import measure_disc
 from analysis.findings import Disc, Lesion
-from analysis.grading.eye import grade_eye
 from analysis.grading.graders import in_order
-from analysis.grading.risks import Risks, Thresholds, grade_of
-from analysis.grading.triage import TABLE, eye_reasons, triage, ungraded_reasons
 from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.lesions.position import position_lesion
+from analysis.risks import Risks, grade_of
+from assessment.grading import grade_eye
+from assessment.thresholds import Thresholds
+from assessment.triage import TABLE, eye_reasons, outcome_of, ungraded_reasons
 
 NONE = Risks(*[0.0] * 7)
 DOUBTFUL_DISC = replace(NONE, glaucoma=0.1)
@@ -32,7 +32,7 @@ def lesion(kind, fovea_distance=2.0):
 
 def outcome(photos, lesions=(), **thresholds):
     grade = grade_eye(photos, lesions, Thresholds(**thresholds))
-    return triage(eye_reasons(grade) if grade else ungraded_reasons(0))
+    return outcome_of(eye_reasons(grade) if grade else ungraded_reasons(0))
 
 
 @pytest.mark.parametrize(
@@ -70,7 +70,7 @@ def test_a_site_can_move_a_threshold():
 def test_another_field_never_lowers_the_grade_and_an_unseen_macula_is_never_routine(first, second, macula_seen):
     both = grade_eye([photo(first, macula_seen=macula_seen), photo(second, macula_seen=False)], [])
     assert both.dr_grade == max(grade_of(first), grade_of(second))
-    assert macula_seen or triage(eye_reasons(both)) != "routine"
+    assert macula_seen or outcome_of(eye_reasons(both)) != "routine"
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -83,7 +83,7 @@ def test_a_worse_grade_is_never_likelier_and_no_risk_is_lowered(risks):
 
 def test_the_gravest_reason_decides():
     reasons = [reason for row in TABLE.values() for reason in row]
-    assert [triage(reasons[reasons.index(row[0]) :]) for row in TABLE.values() if row] == list(TABLE)[:-1]
+    assert [outcome_of(reasons[reasons.index(row[0]) :]) for row in TABLE.values() if row] == list(TABLE)[:-1]
 
 
 def ellipse(x, y, width, height):

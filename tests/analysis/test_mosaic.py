@@ -4,14 +4,14 @@ import numpy as np
 import pytest
 
 from analysis import compare, examine
-from analysis.evaluation.dataset import read_samples
-from analysis.evaluation.registration import eyes_of
 from analysis.registration import mosaic as mosaics
 from analysis.registration.link import find_link
 from analysis.registration.montage import Montage
 from analysis.registration.mosaic import Mosaic, best_first
 from analysis.registration.warp import cell_centres
-from dicom_node.demo.retina import photograph
+from dicom_node.simulated_eye import photograph
+from evaluation.dataset import read_samples
+from evaluation.registration import eyes_of
 
 
 @pytest.fixture(scope="module")

@@ -6,8 +6,8 @@ import pytest
 from skimage import data
 
 from analysis import NoMatch, register
-from analysis.evaluation.dataset import read_samples
-from analysis.evaluation.registration import measure_pairs, measure_strangers
+from evaluation.dataset import read_samples
+from evaluation.registration import measure_pairs, measure_strangers
 
 RETINA = data.retina()
 CENTRE = np.full(2, (len(RETINA) - 1) / 2)

@@ -5,9 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from dicom_node import association
 from dicom_node.commands.retry import retry
 from dicom_node.ledger.tables import InstanceRow, StudyRow
-from dicom_node.pacs import association
 from tests.support import results, visits
 from tests.support.visits import PATIENT, photograph, small, study
 

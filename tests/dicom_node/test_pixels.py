@@ -7,8 +7,7 @@ import numpy as np
 import PIL.Image
 import pytest
 import tifffile
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from pydicom import dcmwrite, uid
 from pydicom.encaps import encapsulate
 from pydicom.pixels import convert_color_space

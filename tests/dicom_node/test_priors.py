@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from analysis.findings import Lesion
-from dicom_node.demo import retina
+from dicom_node import simulated_eye
 from dicom_node.node import Node
 from tests.support import results, visits
 from tests.support.visits import PATIENT, photograph, study
@@ -123,7 +123,7 @@ def test_lesions_keep_their_identity_over_three_visits(clinic, monkeypatch, exam
     plan = [("20230301", (0, 1, 2), 1), ("20240301", (0, 1, 3, 4), 2), ("20250301", (0, 3, 4), 3)]
     tracks = []
     for date, planted, seed in plan:
-        rgb, places = retina.photograph("L", planted, seed)
+        rgb, places = simulated_eye.photograph("L", planted, seed)
         report = clinic.screen(photograph(study(date), rgb=rgb))
         present = [g for g in results.lesions(report) if g.get("Change since the prior") != "resolved"]
         tracks.append(

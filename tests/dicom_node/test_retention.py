@@ -3,10 +3,10 @@ import time
 import pytest
 from sqlalchemy import update
 
+from assessment.reading import EyeReading
+from assessment.study import Patient
 from dicom_node.commands.serve import start_retention
 from dicom_node.ledger.tables import InstanceRow, RevisionRow, StudyRow
-from reports.reading import EyeReading
-from reports.study import Patient
 from tests.support.visits import photograph, small, study
 
 pytestmark = pytest.mark.usefixtures("reports_only")

@@ -4,12 +4,12 @@ from dataclasses import replace
 
 import pytest
 
+from assessment.reading import EyeReading
 from dicom_node.ledger import jobs
 from dicom_node.ledger.tables import RevisionRow
 from dicom_node.node import Node
 from dicom_node.work import reporting
 from dicom_node.work.running import MOST_ATTEMPTS
-from reports.reading import EyeReading
 from tests.support import visits
 from tests.support.visits import photograph, small, study
 

@@ -4,7 +4,7 @@ from typing import get_args
 
 import pytest
 
-from analysis.grading.risks import Thresholds
+from assessment.thresholds import Thresholds
 from dicom_node.errors import UserError
 from dicom_node.settings import Settings, SiteThresholds, load_settings
 

@@ -90,7 +90,7 @@ def test_an_unreadable_photograph_is_named_and_the_rest_goes_on(clinic, reports_
     assert "routine" not in report.SeriesDescription.lower()
 
 
-@pytest.mark.parametrize("stage", ["dicom_node.work.examining.examine", "reports.assessing.assess.find_lesions"])
+@pytest.mark.parametrize("stage", ["dicom_node.work.examining.examine", "assessment.assessing.find_lesions"])
 def test_a_failing_analysis_ends_in_a_report_that_says_so_and_can_be_sent_again(
     clinic, monkeypatch, stage, reports_only
 ):

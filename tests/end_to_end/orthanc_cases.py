@@ -3,7 +3,7 @@
 import socket
 from dataclasses import replace
 
-import httpx
+import httpx2
 import pytest
 
 from dicom_node.commands.serve import start_retention
@@ -30,7 +30,7 @@ def archive(*objects):
 
 
 def modalities(of_study):
-    series = httpx.get(f"{DICOMWEB}/studies/{of_study.uid}/series", trust_env=False).json()
+    series = httpx2.get(f"{DICOMWEB}/studies/{of_study.uid}/series", trust_env=False).json()
     return sorted(each["00080060"]["Value"][0] for each in series)
 
 

@@ -6,14 +6,15 @@ import zipfile
 from pathlib import Path
 
 REPOSITORY = Path(__file__).parents[2]
+PACKAGES = "analysis", "assessment", "dicom_node", "evaluation", "reports"
 
 
-def test_the_wheel_holds_the_three_packages_whole_and_nothing_else(tmp_path):
+def test_the_wheel_holds_the_packages_whole_and_nothing_else(tmp_path):
     subprocess.run(
         [sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", tmp_path], cwd=REPOSITORY, check=True
     )
     with zipfile.ZipFile(next(tmp_path.glob("*.whl"))) as wheel:
         shipped = {name for name in wheel.namelist() if ".dist-info/" not in name}
-    files = (file for package in ("analysis", "dicom_node", "reports") for file in (REPOSITORY / package).rglob("*.*"))
+    files = (file for package in PACKAGES for file in (REPOSITORY / package).rglob("*.*"))
     assert shipped == {str(file.relative_to(REPOSITORY)) for file in files if "__pycache__" not in file.parts}
     assert any(name.endswith(".onnx") for name in shipped)

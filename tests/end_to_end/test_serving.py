@@ -4,7 +4,7 @@ import ssl
 import subprocess
 import sys
 
-import httpx
+import httpx2
 import trustme
 
 
@@ -20,7 +20,7 @@ def test_the_console_speaks_tls_logs_json_and_names_a_port_in_use(tmp_path, serv
     assert (refused.returncode, "Address already in use" in refused.stderr) == (2, True)
 
     with node.serving("--role", "console") as process:
-        with httpx.Client(base_url=address, verify=trust, timeout=300, trust_env=False) as browser:
+        with httpx2.Client(base_url=address, verify=trust, timeout=300, trust_env=False) as browser:
             assert browser.get("/health").json()["healthy"]
             assert browser.get("/").headers["Location"] == "/login"
         process.terminate()

@@ -1,7 +1,7 @@
 from pydicom.sr.codedict import codes as dictionary
 from pydicom.sr.coding import Code
 
-from reports.dicom import codes
+from reports import codes
 
 
 def of_scheme(scheme):

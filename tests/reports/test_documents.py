@@ -8,15 +8,14 @@ import pytest
 from pydicom import dcmread, uid
 
 from analysis.findings import MASK_KINDS
-from reports import wording
-from reports.assessing.corrections import withdraw
-from reports.assessment import SetAside
-from reports.dicom import codes
-from reports.documents import documents, rejection_note
+from assessment.corrections import withdraw
+from assessment.reading import AddedLesion, EyeReading, Signature, Withdrawal
+from assessment.record import SetAside
+from assessment.study import Source, Spot
+from reports import codes, wording
+from reports.assembly import documents, rejection_note
 from reports.pictures.marks import MARKS
-from reports.reading import AddedLesion, EyeReading, Signature, Withdrawal
 from reports.revision import Revision
-from reports.study import Source, Spot
 from tests.support import results
 from tests.support.assessments import SIGNATURE, assessed, photo, signed, ungradable
 

@@ -6,18 +6,17 @@ from urllib.parse import unquote
 import hl7
 import pytest
 from hl7apy.parser import parse_message
-from hypothesis import example, given, settings
-from hypothesis import strategies as st
+from hypothesis import example, given, settings, strategies as st
 
+from assessment.corrections import withdraw
+from assessment.reading import EyeReading, Withdrawal
+from assessment.study import Patient
 from reports import narrative, wording
-from reports.assessing.corrections import withdraw
-from reports.documents import documents
+from reports.assembly import documents
 from reports.messages.fhir import bundle
 from reports.messages.hl7 import oru
 from reports.messages.routing import Routing, Systems
-from reports.reading import EyeReading, Withdrawal
 from reports.revision import Revision
-from reports.study import Patient
 from tests.support import results
 from tests.support.assessments import SIGNATURE, assessed, photo, signed, ungradable
 

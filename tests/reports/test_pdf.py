@@ -3,12 +3,12 @@ from dataclasses import replace
 import pytest
 import typst
 
+from assessment.record import SetAside
+from assessment.study import Patient, Source
 from reports import fonts, wording
-from reports.assessment import SetAside
 from reports.pdf import typesetting
 from reports.pdf.report import pdf_report
 from reports.revision import Revision
-from reports.study import Patient, Source
 from tests.support import results
 from tests.support.assessments import assessed, followed, photo, signed, ungradable
 

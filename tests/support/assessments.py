@@ -11,16 +11,17 @@ from pydicom.uid import OphthalmicPhotography8BitImageStorage
 
 from analysis.change.findings import Change, Comparison, Place, Shift
 from analysis.findings import MASK_KINDS, Disc, Lesion, Photo, Quality, Rim
-from analysis.grading.risks import DEFAULT_THRESHOLDS, Risks
 from analysis.imaging.field import WORKING_SIZE, find_frame
+from analysis.imaging.landmarks import find_landmarks
 from analysis.lesions.position import position_lesion
-from analysis.registration.landmarks import find_landmarks
-from reports.assessing.assess import assess
-from reports.assessing.corrections import apply_reading, sign
-from reports.product import new_uid
-from reports.reading import Reading, Signature
-from reports.study import Source
-from reports.visit import EarlierVisit, Visit, photo_finder
+from analysis.risks import Risks
+from assessment.assessing import assess
+from assessment.corrections import apply_reading, sign
+from assessment.reading import Reading, Signature
+from assessment.study import Source
+from assessment.thresholds import DEFAULT_THRESHOLDS
+from assessment.uids import new_uid
+from assessment.visit import EarlierVisit, Visit, photo_finder
 from tests.support import visits
 
 SIGNATURE = Signature("Test Reader", datetime(2025, 3, 11, 14, 5, tzinfo=UTC), "Test Clinic")
@@ -114,7 +115,7 @@ def followed(prior, now, *others, new=(), persistent=(), resolved=(), unsettled=
     )
     places = tuple(Place(before, before.lesions[index].x, before.lesions[index].y) for index in unsettled)
     comparison = Comparison(changes, (), places, 0.87, (), Shift(0.1, 0.3, 0.05), Shift(0.4, 0.44, 0.1))
-    with patch("reports.assessing.comparing.compare", lambda *_: comparison):
+    with patch("assessment.comparing.compare", lambda *_: comparison):
         return assessed(*others, ("L", now), earlier=[prior], **options)
 
 

@@ -5,6 +5,9 @@ from datetime import UTC, datetime
 
 from sqlalchemy import select, update
 
+from assessment import corrections
+from assessment.reading import Reading, Signature, Withdrawal
+from assessment.record import Assessment
 from dicom_node.commands.status import read_status
 from dicom_node.demo import camera
 from dicom_node.demo.processes import free_port
@@ -15,9 +18,6 @@ from dicom_node.node import Node
 from dicom_node.settings import Settings
 from dicom_node.work import revisions
 from dicom_node.work.running import run_job
-from reports.assessing import corrections
-from reports.assessment import Assessment
-from reports.reading import Reading, Signature, Withdrawal
 
 
 class Clinic:

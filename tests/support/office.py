@@ -6,6 +6,8 @@ from dataclasses import replace
 from fastapi.testclient import TestClient
 from sqlalchemy import select
 
+from assessment.reading import Reading
+from assessment.record import Assessment
 from dicom_node.console import accounts
 from dicom_node.console.app import create_app
 from dicom_node.intake.admission import admit
@@ -16,8 +18,6 @@ from dicom_node.ledger.tables import StudyRow
 from dicom_node.node import Node
 from dicom_node.settings import Settings
 from dicom_node.work.running import run_job
-from reports.assessment import Assessment
-from reports.reading import Reading
 from tests.support import visits
 
 PASSWORD = "correct horse battery"

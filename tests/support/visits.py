@@ -4,17 +4,17 @@ from functools import cache
 
 import cv2
 
-from dicom_node.demo import retina
+from assessment.study import Patient, Study
+from assessment.uids import new_uid
+from dicom_node import simulated_eye
 from dicom_node.demo.camera import ophthalmic_photograph
-from reports.product import new_uid
-from reports.study import Patient, Study
 
 PATIENT = Patient("ID-4711", name="Quillfeather^Zebedee", birth_date="19600101", sex="M")
 
 
 @cache
 def pixels(eye="L", lesions=(0, 1, 2), seed=1):
-    return retina.photograph(eye, lesions, seed)[0]
+    return simulated_eye.photograph(eye, lesions, seed)[0]
 
 
 def stranger(eye="L"):

@@ -6,14 +6,13 @@ from contextlib import contextmanager
 import msgspec
 from fastapi import APIRouter, HTTPException, Response
 
+from assessment import BadReading, Reading, corrections
 from dicom_node.console import scene
 from dicom_node.console.access import Number, Reader
 from dicom_node.console.records import revision_or_404, study_or_404
 from dicom_node.console.rendering import fragment, see_other
 from dicom_node.reading import signing
 from reports import narrative
-from reports.assessing import corrections
-from reports.reading import BadReading, Reading
 
 router = APIRouter(prefix="/studies/{study_id}")
 

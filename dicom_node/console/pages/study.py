@@ -7,7 +7,7 @@ from fastapi import APIRouter, HTTPException, Query, Request, Response
 from pydicom import dcmread
 from sqlalchemy.orm import Session
 
-from analysis.grading.triage import TABLE
+from assessment import TABLE, Assessment, BadReading, Reading, corrections, is_same_patient
 from dicom_node.console import scene
 from dicom_node.console.access import LARGEST_NUMBER, Caller, Number, Visitor
 from dicom_node.console.records import revision_or_404, study_or_404
@@ -17,12 +17,8 @@ from dicom_node.ledger import jobs, outbox
 from dicom_node.ledger.console_tables import DraftRow
 from dicom_node.ledger.queries import earlier_visits, same_id_later
 from dicom_node.ledger.tables import RevisionRow, StudyRow
-from dicom_node.priors import is_same_patient
 from dicom_node.reading import audit, signing
 from reports import wording
-from reports.assessing import corrections
-from reports.assessment import Assessment
-from reports.reading import BadReading, Reading
 
 router = APIRouter(prefix="/studies/{study_id}")
 

@@ -5,13 +5,13 @@ from typing import get_args
 
 from fastapi import APIRouter, HTTPException, Request, Response
 
+from assessment import Patient
 from dicom_node.console.access import Caller, Number, Visitor
 from dicom_node.console.pages.reading import refusals
 from dicom_node.console.pages.study import accession_number
 from dicom_node.console.records import study_or_404
 from dicom_node.console.rendering import page, see_other
 from dicom_node.reading import withdrawing
-from reports.study import Patient
 
 router = APIRouter(prefix="/studies/{study_id}")
 

@@ -13,7 +13,7 @@ from dicom_node.console.rendering import dicom_day, moment, page, see_other
 from dicom_node.ledger.console_tables import WorklistRow
 from dicom_node.reading import listing
 from dicom_node.reading.listing import Selection
-from reports.wording import person
+from reports import person
 
 router = APIRouter()
 

@@ -6,13 +6,13 @@ from typer.testing import CliRunner
 
 from dicom_node.cli import app
 from dicom_node.console import logins
-from dicom_node.console.pages import audit, login, pictures, reading, study, withdrawal, worklist
+from dicom_node.console.pages import audit, login, reading, study, viewer, withdrawal, worklist
 from dicom_node.ledger.console_tables import AttemptRow, AuditRow, LoginRow, UserRow
 from tests.support.office import PASSWORD, Office
 
 ROUTES = [
     (method, re.sub(r"\{\w+\}", "1", route.path.replace("{layer}", "disc").replace("{visit}", "prior")))
-    for part in (audit, login, pictures, reading, study, withdrawal, worklist)
+    for part in (audit, login, viewer, reading, study, withdrawal, worklist)
     for route in part.router.routes
     for method in route.methods
 ]

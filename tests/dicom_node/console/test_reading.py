@@ -10,11 +10,11 @@ import pytest
 from pydicom import dcmread
 from scipy.interpolate import RegularGridInterpolator
 
-from dicom_node.demo import retina
+from assessment.reading import AddedLesion, EyeReading
+from assessment.study import Spot
+from dicom_node import simulated_eye
 from dicom_node.ledger.tables import DeliveryRow, InstanceRow, StudyRow
 from dicom_node.work.running import run_job
-from reports.reading import AddedLesion, EyeReading
-from reports.study import Spot
 from tests.support import visits
 from tests.support.office import PRIOR, PROGRESSING, UNGRADABLE
 
@@ -114,7 +114,7 @@ def test_the_viewer_lays_the_prior_on_todays_photograph(office):
     browser = office.browser("rita")
     group = scene(browser, PROGRESSING)["groups"][1]
     (field,) = group["fields"]
-    _, places = retina.photograph("L", range(6), seed=2)
+    _, places = simulated_eye.photograph("L", range(6), seed=2)
 
     def lesions_in(url, place=lambda point: point):
         response = browser.get(url)

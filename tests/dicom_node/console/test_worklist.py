@@ -4,16 +4,15 @@ import re
 from io import StringIO
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from hypothesis import given, settings, strategies as st
 from sqlalchemy import event
 
+from assessment.study import Patient
 from benchmarks import worklist as benchmark
 from dicom_node.console import spreadsheet
 from dicom_node.ledger import jobs
 from dicom_node.ledger.console_tables import AuditRow, WorklistRow
 from dicom_node.work.running import run_job
-from reports.study import Patient
 from tests.support import visits
 from tests.support.office import HOSTILE, PRIOR, PROGRESSING, UNGRADABLE, Office
 
@@ -63,7 +62,7 @@ def test_paging_and_export_give_each_study_once_and_in_order(empty_office, monke
 
 
 def test_the_database_does_no_more_work_for_five_times_the_studies(tmp_path, monkeypatch):
-    monkeypatch.setattr("dicom_node.reading.search._MOST_TRIED", 100)
+    monkeypatch.setattr("dicom_node.ledger.word_index._MOST_TRIED", 100)
 
     def steps(count):
         node, ticks = Office(tmp_path / str(count)).node, []
@@ -109,7 +108,7 @@ def test_a_search_that_was_cut_short_says_so(empty_office, monkeypatch):
     browser = empty_office.browser("rita")
     assert "No study matches" in browser.submit("/search", text="smith jones").text
     assert "may match" in browser.submit("/search", text="family").text
-    monkeypatch.setattr("dicom_node.reading.search._MOST_TRIED", 2)
+    monkeypatch.setattr("dicom_node.ledger.word_index._MOST_TRIED", 2)
     assert "may match" in browser.submit("/search", text="smith jones").text
 
 

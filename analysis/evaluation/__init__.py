@@ -1,1 +1,0 @@
-"""Accuracy on labelled photographs: public sets or a site's own."""

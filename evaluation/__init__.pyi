@@ -1,0 +1,2 @@
+from . import froc as froc
+from .run import evaluate as evaluate
