@@ -1,19 +1,20 @@
 """The default method: small trained networks for quality, anatomy, lesions and grades."""
 
+from dataclasses import replace
+
 from analysis.anatomy.survey import find_anatomy
 from analysis.anatomy.vessels import find_vessels
 from analysis.arrays import Image
 from analysis.findings import Photo
-from analysis.grading.graders import gather_evidence, weigh_evidence
+from analysis.grading.graders import picture_evidence, weighed
 from analysis.grading.signs import find_signs
 from analysis.imaging.field import Frame
 from analysis.imaging.landmarks import find_landmarks
 from analysis.imaging.relief import RIM, field_relief
-from analysis.lesions.listing import listed
 from analysis.lesions.network import find_lesions
 from analysis.quality.gradability import judge_quality
 from analysis.quality.smears import without_smears
-from analysis.quality.verdicts import ask_quality_network
+from analysis.quality.verdicts import ask_quality_network, seconded
 
 MODELS = "quality", "layout", "vessels", "disc", "lesions", "signs", "graders"
 
@@ -21,31 +22,26 @@ MODELS = "quality", "layout", "vessels", "disc", "lesions", "signs", "graders"
 def examine_default(frame: Frame, pixels: Image, version: str) -> Photo:
     anatomy = find_anatomy(pixels, frame)
     layout, disc = anatomy.layout, anatomy.disc
-    quality = judge_quality(ask_quality_network(pixels, frame), frame, layout.field_centre)
-    quality = without_smears(quality, pixels, frame)
-    landmarks = find_landmarks(pixels, frame)
+    signs = find_signs(pixels, frame, disc)
+    opinion = seconded(ask_quality_network(pixels, frame), signs.unreadable)
+    quality = without_smears(judge_quality(opinion, frame, layout.field_centre), pixels, frame)
+    photo = Photo("default", version, frame, pixels, quality, find_landmarks(pixels, frame))
     if "not_fundus" in quality.defects:
-        return Photo("default", version, frame, pixels, quality, landmarks)
+        return photo
 
     field = frame.field_mask(margin=RIM)
     relief = field_relief(pixels, field)
     found = find_lesions(relief, field, frame, anatomy)
-    risks = weigh_evidence(gather_evidence(found.candidates, disc, find_signs(pixels, frame, disc), frame))
-    lesions = listed(found.candidates, risks.any_dr)
-    return Photo(
-        "default",
-        version,
-        frame,
-        pixels,
-        quality,
-        landmarks,
-        eye=layout.eye,
-        eye_is_clear=layout.eye_is_clear and quality.gradable,
-        field_centre=layout.field_centre,
-        disc=disc,
-        fovea=anatomy.fovea,
-        lesions=lesions,
-        candidates=found.candidates,
-        working_masks={"vessels": find_vessels(relief, field), **anatomy.masks, **found.masks(lesions)},
-        risks=risks,
+    return weighed(
+        replace(
+            photo,
+            eye=layout.eye,
+            eye_is_clear=layout.eye_is_clear and quality.gradable,
+            field_centre=layout.field_centre,
+            disc=disc,
+            fovea=anatomy.fovea,
+            candidates=found.candidates,
+            working_masks={"vessels": find_vessels(relief, field), **anatomy.masks, **found.masks},
+            evidence=picture_evidence(pixels, frame, disc, signs),
+        )
     )

@@ -12,7 +12,7 @@ from analysis.inference import fingerprint
 from analysis.quality.admission import refusal
 from analysis.quality.gradability import refused
 
-_REVISION = 2
+_REVISION = 3
 """Raise this when a change of code alters findings, so that priors are examined again."""
 _MODELS = {"default": (*default.MODELS, "change"), "classic": (*classic.MODELS, "change_classic")}
 

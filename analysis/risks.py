@@ -1,10 +1,7 @@
 """The graders' probabilities, and the thresholds that turn them into a grade."""
 
-from collections.abc import Sequence
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from typing import Literal
-
-import numpy as np
 
 from analysis.manifest import chosen
 
@@ -23,6 +20,8 @@ class Risks:
     amd: float
     glaucoma: float
     other_abnormality: float
+    macular_exudate: float | None = None
+    """Within a disc diameter of the fovea. None from a method that has only its lesions to go by."""
 
 
 @dataclass(frozen=True)
@@ -36,6 +35,7 @@ class RiskThresholds:
     amd: float = _CHOSEN["amd"]
     glaucoma: float = _CHOSEN["glaucoma"]
     other_abnormality: float = _CHOSEN["other_abnormality"]
+    macular_exudate: float = _CHOSEN["macular_exudate"]
 
 
 CHOSEN_THRESHOLDS = RiskThresholds()
@@ -50,8 +50,3 @@ def grade_of(risks: Risks, thresholds: RiskThresholds = CHOSEN_THRESHOLDS) -> Gr
         4: risks.proliferative_dr >= thresholds.proliferative_dr,
     }
     return max((grade for grade, reached in steps.items() if reached), default=0)
-
-
-def worst(risks: Sequence[Risks]) -> Risks:
-    """Disease in any field is disease in the eye."""
-    return Risks(*np.max([astuple(each) for each in risks], axis=0).tolist())

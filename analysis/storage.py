@@ -12,7 +12,7 @@ import numpy as np
 from analysis.arrays import Array, Image
 from analysis.findings import MaskKind, Photo
 
-_FORMAT = 2
+_FORMAT = 3
 _COMPRESSION: dict[int, int] = {
     zstd.CompressionParameter.compression_level: 1,
     zstd.CompressionParameter.checksum_flag: 1,

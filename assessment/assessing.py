@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
-from analysis import LESION_KINDS, Mosaic, Photo, release_buffers, same_eye
+from analysis import LESION_KINDS, Mosaic, Photo, read_fields, release_buffers, same_eye
 from assessment.comparing import compare_with_prior
 from assessment.grading import grade_eye
 from assessment.outcome import triaged
@@ -92,6 +92,7 @@ def _describe_photographs(visit: Visit) -> list[PhotographSummary]:
             macula_seen=photo.macula_seen,
             frame=replace(photo.frame, lit=()),
             severe_risk=round(photo.scores.get("severe_dr", 0), 3),
+            dirt=photo.dirt,
         )
         for source, photo in photos.items()
     ]
@@ -111,9 +112,11 @@ def _assess_eye(
     visit: Visit, eye: EyeAssessment, earlier: Sequence[EarlierVisit], thresholds: Thresholds
 ) -> EyeAssessment:
     photos = {item.source: visit.photos[item.source] for item in eye.photographs if item.gradable}
-    if not photos:
+    if not photos or not all(photo.risks for photo in photos.values()):
         return replace(eye, comparison="ungradable")
     mosaic, taken_at = Mosaic(photos.values(), visit.links), visit.study.taken_at
+    risks, agreed = read_fields(list(photos.values()), mosaic, thresholds)
+    photos = dict(zip(photos, agreed, strict=True))
     is_mixed = eye.eye is not None and mosaic.has_strangers(photos.values())
     eye = replace(eye, findings=find_lesions(photos, taken_at, mosaic), taken_at=taken_at, is_mixed=is_mixed)
     try:
@@ -123,6 +126,6 @@ def _assess_eye(
         eye = replace(eye, comparison="failed")
     eye = replace(eye, findings=tuple(positioned(finding, eye) for finding in eye.findings))
     looked_for = {kind for photo in photos.values() for kind in photo.working_masks} | {f.kind for f in eye.findings}
-    grade = grade_eye(list(photos.values()), eye.findings, thresholds)
+    grade = grade_eye(agreed, risks, eye.findings, thresholds)
     searched_for = tuple(kind for kind in LESION_KINDS if kind in looked_for)
     return replace(eye, searched_for=searched_for, grade=grade, machine_grade=grade)

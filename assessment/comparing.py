@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from analysis import RED_LESIONS, Comparison, NoMatch, compare, same_eye
+from analysis import RED_LESIONS, Comparison, Mosaic, NoMatch, compare, read_fields, same_eye
 from assessment.record import (
     EyeAssessment,
     Prior,
@@ -67,8 +67,18 @@ def _vessels_match(visit: Visit, priors: Photos, currents: Photos) -> bool:
     return any(same_eye(prior, current, visit.links) for prior in priors.values() for current in currents.values())
 
 
+def _as_one_eye(prior: _PriorEye, visit: Visit) -> Photos:
+    """The prior's photographs, listing what they did when they were read together."""
+    photos = prior.photos()
+    if not (gradable := {source: photo for source, photo in photos.items() if photo.gradable}):
+        return photos
+    mosaic = Mosaic(gradable.values(), visit.links)
+    _, agreed = read_fields(list(gradable.values()), mosaic, prior.visit.assessment.thresholds)
+    return {**photos, **dict(zip(gradable, agreed, strict=True))}
+
+
 def _compared(visit: Visit, eye: EyeAssessment, photos: Photos, prior: _PriorEye) -> EyeAssessment:
-    eye, before = replace(eye, prior=Prior(prior.study, prior.sources)), prior.photos()
+    eye, before = replace(eye, prior=Prior(prior.study, prior.sources)), _as_one_eye(prior, visit)
     comparison = compare(list(before.values()), list(photos.values()), visit.links)
     trend = prior.eye.trend
     # Other models count differently, which is no trend, unless a reader stood behind the count.

@@ -4,10 +4,10 @@ from collections.abc import Iterable
 from dataclasses import asdict, replace
 
 from analysis import RED_LESIONS, Risks
-from assessment.grading import EyeGrade, evidence_agrees, oedema_risk
+from assessment.grading import EyeGrade, evidence_agrees, least_grade, oedema_risk
 from assessment.outcome import triaged
 from assessment.reading import AddedLesion, BadReading, EyeReading, Reading, Signature, Withdrawal
-from assessment.record import Assessment, Cause, EyeAssessment, Finding, SetAside, Status, least_grade
+from assessment.record import Assessment, Cause, EyeAssessment, Finding, SetAside, Status
 from assessment.text import EYES, one_line
 from assessment.tracking import positioned, with_rates
 from assessment.uids import derived_uid

@@ -1,18 +1,15 @@
 """One eye's grade, from all its fields."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Literal, Protocol
 
-from analysis import Grade, LesionKind, Photo, Risks, grade_of, worst
+from analysis import Grade, LesionKind, Photo, Risks, grade_with, is_macular_exudate
 from assessment.thresholds import DEFAULT_THRESHOLDS, Thresholds
 
 OedemaRisk = Literal[0, 1, 2]
 """No hard exudate; exudate farther than a disc diameter from the fovea; exudate within one."""
-_MACULAR = 1  # disc diameters from the fovea
-_TOO_MANY_FOR_NONE = 5  # lesions; fewer are within the detector's false alarms
-_TOO_MANY_FOR_MILD = 5  # lesions other than microaneurysms
 
 
 class Located(Protocol):
@@ -48,21 +45,18 @@ class EyeGrade:
 
 
 def grade_eye(
-    photos: Sequence[Photo], lesions: Sequence[Located], thresholds: Thresholds = DEFAULT_THRESHOLDS
-) -> EyeGrade | None:
-    """`lesions` lists each of the eye's lesions once. None if no photograph is gradable."""
-    graded = [(photo, photo.risks) for photo in photos if photo.gradable and photo.risks]
-    if not graded:
-        return None
-    risks = worst([risks for _, risks in graded])
-    ratios = [photo.vertical_cdr for photo, _ in graded if photo.vertical_cdr is not None]
+    photos: Sequence[Photo], risks: Risks, lesions: Sequence[Located], thresholds: Thresholds = DEFAULT_THRESHOLDS
+) -> EyeGrade:
+    """From the eye's gradable photographs. `lesions` lists each of its lesions once."""
+    ratios = [photo.vertical_cdr for photo in photos if photo.vertical_cdr is not None]
     ratio = round(median(ratios), 2) if ratios else None  # as it will be printed
-    grade = grade_of(risks, thresholds)
+    # A comparison with the prior can reveal lesions that today's photographs alone left in doubt.
+    grade = max(grade_with(risks, lesions, thresholds), least_grade(lesions))
     is_cupped = (ratio or 0) >= thresholds.vertical_cdr and thresholds.bears_out_cup(risks)
     return EyeGrade(
         risks,
         grade,
-        oedema_risk(lesions, any(photo.macula_seen for photo, _ in graded)),
+        oedema_risk(lesions, any(photo.macula_seen for photo in photos)),
         ratio,
         glaucoma_suspect=risks.glaucoma >= thresholds.glaucoma or is_cupped,
         amd_suspect=risks.amd >= thresholds.amd,
@@ -72,17 +66,18 @@ def grade_eye(
 
 
 def oedema_risk(lesions: Sequence[Located], macula_seen: bool) -> OedemaRisk | None:
-    distances = [lesion.fovea_distance for lesion in lesions if lesion.kind == "hard_exudate"]
-    if any(distance is not None and distance <= _MACULAR for distance in distances):
+    if any(is_macular_exudate(lesion.kind, lesion.fovea_distance) for lesion in lesions):
         return 2
     if not macula_seen:
         return None
-    return 1 if distances else 0
+    return 1 if any(lesion.kind == "hard_exudate" for lesion in lesions) else 0
+
+
+def least_grade(lesions: Iterable[Located]) -> Grade:
+    """The grade that these lesions define, if all are real."""
+    kinds = {lesion.kind for lesion in lesions}
+    return 2 if kinds - {"microaneurysm"} else 1 if kinds else 0
 
 
 def evidence_agrees(grade: Grade, lesions: Sequence[Located]) -> bool:
-    if grade == 0:
-        return len(lesions) < _TOO_MANY_FOR_NONE
-    if grade == 1:
-        return bool(lesions) and sum(lesion.kind != "microaneurysm" for lesion in lesions) < _TOO_MANY_FOR_MILD
-    return bool(lesions)
+    return grade >= least_grade(lesions) and (grade == 0 or bool(lesions))

@@ -12,7 +12,20 @@ from typing import Literal, Self
 
 import msgspec
 
-from analysis import RED_LESIONS, Defect, Disc, FieldCentre, Frame, Grade, LesionKind, Quadrant, Rim, Shift, Turnover
+from analysis import (
+    RED_LESIONS,
+    Defect,
+    Dirt,
+    Disc,
+    FieldCentre,
+    Frame,
+    Grade,
+    LesionKind,
+    Quadrant,
+    Rim,
+    Shift,
+    Turnover,
+)
 from assessment.grading import EyeGrade
 from assessment.reading import Reading, Signature, Withdrawal
 from assessment.study import Eye, Problem, Source, Spot as Spot, Study
@@ -85,6 +98,8 @@ class PhotographSummary:
     """Without its outline."""
     severe_risk: float = 0
     """Of grade 3 or more, even if it is ungradable."""
+    dirt: tuple[Dirt, ...] = ()
+    """The camera's own marks, which were discounted."""
 
 
 @dataclass(frozen=True)
@@ -300,12 +315,6 @@ class Assessment:
             return True
         sources = (item.source for item in self.set_aside if item.problem != "not_a_photograph")
         return any(source is None or source.eye in (eye.eye, None) for source in sources)
-
-
-def least_grade(findings: Iterable[Finding]) -> Grade:
-    """The grade that these lesions define, if all are real."""
-    kinds = {finding.kind for finding in findings}
-    return 2 if kinds - {"microaneurysm"} else 1 if kinds else 0
 
 
 def _median(values: Iterable[float | None]) -> float | None:

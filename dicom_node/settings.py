@@ -179,6 +179,7 @@ class SiteThresholds(_Section):
     amd: Share | None = None
     glaucoma: Share | None = None
     other_abnormality: Share | None = None
+    macular_exudate: Share | None = None
     vertical_cdr: Share | None = None
     cdr_asymmetry: Share | None = None
     glaucoma_with_cup: Annotated[float, Field(ge=0, le=1)] | None = None

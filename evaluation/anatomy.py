@@ -83,7 +83,7 @@ def _field_agrees(case: Case) -> bool | None:
     return (named if named in get_args(FieldCentre) else "other") == case.photo.field_centre if named else None
 
 
-ANATOMY_MEASURES: list[Measure[Any]] = [
+ANATOMY_MEASURES: list[Measure[Case, Any]] = [
     *(
         Measure(f"Dice of {kind}", partial(_dice, kind), mean, lambda dice: 1 - dice, partial(_draw_masks, kind))
         for kind in _MASK_COLUMNS

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from math import isfinite, nan
 from pathlib import Path
-from typing import TypeVar
 
 import cv2
 import numpy as np
@@ -13,7 +12,6 @@ import numpy as np
 from analysis import Image, Mask
 from evaluation.staple import staple
 
-Item = TypeVar("Item")
 _SPLITS = "train", "validation", "test"
 _NOTHING_FOUND = "-"
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 from scipy.stats import binomtest
 
-Case = TypeVar("Case")
 _RESAMPLES = 500
 
 
@@ -33,6 +31,8 @@ def bootstrap[Case](cases: Sequence[Case], statistic: Callable[[Sequence[Case]],
 
 def proportion(outcomes: Sequence[bool]) -> Estimate:
     """The share of true outcomes with Wilson's 95% interval, which stays honest at 0 and 1."""
+    if not outcomes:
+        return Estimate(np.nan, np.nan, np.nan, 0)
     test = binomtest(int(sum(outcomes)), len(outcomes))
     low, high = test.proportion_ci(method="wilson")
     return Estimate(float(test.statistic), float(low), float(high), len(outcomes))

@@ -44,7 +44,7 @@ def average_precision(counts: Sequence[Floats]) -> float:
     return float(true @ (true.cumsum() / np.maximum((true + false).cumsum(), 1)) / true.sum())
 
 
-def _mask_measure(kind: LesionKind) -> Measure[Floats]:
+def _mask_measure(kind: LesionKind) -> Measure[Case, Floats]:
     def draw(case: Case) -> Image:
         truth = case.truth(MASK_COLUMNS[kind])
         assert truth is not None
@@ -106,7 +106,7 @@ def _shows_retinopathy(case: Case) -> bool:
     return case.photo.gradable and (case.sample.number("dr_grade") or 0) >= 2
 
 
-LESION_MEASURES: list[Measure[Any]] = [
+LESION_MEASURES: list[Measure[Case, Any]] = [
     *map(_mask_measure, MASK_COLUMNS),
     Measure(
         "Microaneurysm FROC score",

@@ -1,8 +1,8 @@
-"""A measure of single photographs, and its running tally over a set."""
+"""A measure, and its running tally over a set."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import Any, Protocol
 
 import numpy as np
 
@@ -12,8 +12,7 @@ from evaluation.drawing import plain
 from evaluation.intervals import Estimate, bootstrap
 from evaluation.results import Curve, Exhibit, Result
 
-Observation = TypeVar("Observation")
-_EXHIBITS = 4
+_EXHIBITS = 6
 
 
 @dataclass(frozen=True)
@@ -21,6 +20,10 @@ class Case:
     sample: Sample
     photo: Photo
     _masks: dict[str, Mask] = field(default_factory=dict)
+
+    @property
+    def caption(self) -> str:
+        return self.sample.id
 
     def truth(self, *columns: str) -> Mask | None:
         """The mask in the first of these columns that the set has; None if it has none of them."""
@@ -36,33 +39,40 @@ class Case:
         return self._masks[column]
 
 
+class Shown(Protocol):
+    @property
+    def caption(self) -> str: ...
+
+
 @dataclass(frozen=True)
-class Measure[Observation]:
+class Measure[Subject: Shown, Observation]:
+    """Of photographs, eyes or patients."""
+
     name: str
-    observe: Callable[[Case], Observation | None]
-    """None for a photograph that has no label for this measure."""
+    observe: Callable[[Subject], Observation | None]
+    """None for one that has no label for this measure."""
     summarise: Callable[[Sequence[Observation]], Estimate]
     badness: Callable[[Observation], float]
-    """Ranks photographs for the gallery, which shows none at zero or below."""
-    draw: Callable[[Case], Image] = lambda case: plain(case.photo)
+    """Ranks them for the gallery, which shows none at zero or below."""
+    draw: Callable[[Any], Image] = lambda case: plain(case.photo)
     curve: Callable[[Sequence[Observation]], Curve] | None = None
 
 
-class Tally[Observation]:
+class Tally[Subject: Shown, Observation]:
     """Keeps only small observations and a few pictures, so that memory stays flat over a large set."""
 
-    def __init__(self, measure: Measure[Observation]) -> None:
+    def __init__(self, measure: Measure[Subject, Observation]) -> None:
         self._measure = measure
         self._observations: list[Observation] = []
         self._worst: list[tuple[float, Exhibit]] = []
 
-    def add(self, case: Case) -> None:
-        if (observation := self._measure.observe(case)) is None:
+    def add(self, subject: Subject) -> None:
+        if (observation := self._measure.observe(subject)) is None:
             return
         self._observations.append(observation)
         badness = self._measure.badness(observation)
         if badness > (self._worst[-1][0] if len(self._worst) == _EXHIBITS else 0):
-            self._worst.append((badness, Exhibit(case.sample.id, self._measure.draw(case))))
+            self._worst.append((badness, Exhibit(subject.caption, self._measure.draw(subject))))
             self._worst = sorted(self._worst, key=lambda entry: -entry[0])[:_EXHIBITS]
 
     def result(self) -> Result | None:

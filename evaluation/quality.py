@@ -11,12 +11,15 @@ _UNREADABLE_CLARITY = 4  # of DeepDRiD's 10: nothing finer than the main branche
 
 
 def is_good(sample: Sample) -> bool | None:
+    if verdict := sample.choice("eyeq", "good", "usable", "reject"):
+        return verdict == "good"
     label = sample.choice("quality", "0", "1")
     return None if label is None else label == "1"
 
 
 def is_unreadable(sample: Sample) -> bool:
-    return is_good(sample) is False and (sample.number("clarity") or 10) <= _UNREADABLE_CLARITY
+    is_murky = is_good(sample) is False and (sample.number("clarity") or 10) <= _UNREADABLE_CLARITY
+    return is_murky or sample.choice("eyeq", "good", "usable", "reject") == "reject"
 
 
 def _rate(case: Case) -> Rated | None:
@@ -24,7 +27,7 @@ def _rate(case: Case) -> Rated | None:
     return None if good is None else (good, case.photo.scores["quality"])
 
 
-QUALITY_MEASURES: list[Measure[Any]] = [
+QUALITY_MEASURES: list[Measure[Case, Any]] = [
     Measure("Graded", lambda case: case.photo.gradable, proportion, failed),
     auc_measure("Quality AUC", _rate),
     Measure(

@@ -24,6 +24,6 @@ def area_under_roc(rated: Sequence[Rated]) -> float:
     return float(np.trapezoid(curve.y, curve.x))
 
 
-def auc_measure(name: str, rate: Callable[[Case], Rated | None]) -> Measure[Rated]:
+def auc_measure(name: str, rate: Callable[[Case], Rated | None]) -> Measure[Case, Rated]:
     summarise = partial(bootstrap, statistic=area_under_roc)
     return Measure(name, rate, summarise, lambda rated: abs(rated[0] - rated[1]) - 0.5, curve=roc_curve)

@@ -12,7 +12,7 @@ from .dicom.structured_report import structured_report as structured_report
 from .messages.fhir import bundle as bundle
 from .messages.hl7 import oru as oru
 from .messages.routing import Routing as Routing, Systems as Systems
-from .pictures import marks as marks
+from .pictures.marks import MARKS as MARKS, Mark as Mark, mark_of as mark_of, strokes as strokes
 from .product import NAME as NAME, VERSION as VERSION
 from .revision import Revision as Revision
 from .wording import person as person

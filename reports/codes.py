@@ -64,6 +64,7 @@ OEDEMA_RISKS: dict[OedemaRisk | None, Code] = {
     None: private("not_assessed", "Not assessed"),
 }
 PROBABILITIES = {
+    "macular_exudate": private("p_macular", "Probability of hard exudate near the fovea"),
     "any_dr": private("p_any_dr", "Probability of any retinopathy"),
     "referable_dr": private("p_referable_dr", "Probability of retinopathy of grade 2 or more"),
     "severe_dr": private("p_severe_dr", "Probability of retinopathy of grade 3 or more"),

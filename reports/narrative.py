@@ -14,7 +14,6 @@ from assessment import (
     Reason,
     SetAside,
     Source,
-    least_grade,
     outcome_of,
 )
 from reports import wording
@@ -184,8 +183,6 @@ def eye_facts(eye: EyeAssessment) -> dict[str, str]:
     if kinds := [kind for kind in LESION_KINDS if kind in eye.searched_for or eye.count(kind)]:
         found = [counted(eye.count(kind), LESIONS[kind]) for kind in kinds if eye.count(kind)]
         facts["Lesions"] = ", ".join(found) or "None detected"
-        if grade and grade.evidence_agrees and grade.dr_grade < least_grade(eye.findings):
-            facts["Lesions"] += " (too few to raise the grade)"
     if cupping := eye.cupping:
         facts |= _cupping_facts(cupping)
     if grade:

@@ -89,7 +89,8 @@ def supporting(eye: EyeAssessment) -> Iterator[Observation]:
         if machine.dr_grade != eye.grade.dr_grade:
             yield Observation(codes.MACHINE_GRADE, codes.GRADES[machine.dr_grade])
         for risk, probability in asdict(machine.risks).items():
-            yield Observation(codes.PROBABILITIES[risk], round(probability, 3))
+            if probability is not None:
+                yield Observation(codes.PROBABILITIES[risk], round(probability, 3))
 
 
 def _eye_status(assessment: Assessment, eye: EyeAssessment) -> str:

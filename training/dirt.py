@@ -18,23 +18,23 @@ _MARKS = 25
 
 
 @dataclass(frozen=True)
-class Dirt:
+class DirtMap:
     shade: Floats
     """A small working square: the light that reached the sensor over what should have, less one."""
     marks: Points
 
 
-def lift_dirt(cameras: Iterable[Sequence[Square]], course: Course) -> list[Dirt]:
+def lift_dirt(cameras: Iterable[Sequence[Square]], course: Course) -> list[DirtMap]:
     """From each camera's photographs, in the order they were taken."""
     runs = [squares[start : start + _RUN] for squares in cameras for start in range(0, _RUN * _MOST_RUNS, _RUN)]
     return course.each(_dirt_of, [run for run in runs if len(run) == _RUN])
 
 
-def _dirt_of(run: Sequence[Square]) -> Dirt:
+def _dirt_of(run: Sequence[Square]) -> DirtMap:
     shade = np.median([_contrast(square) for square in run], axis=0)
     strength = np.abs(cv2.GaussianBlur(shade[..., 1], (0, 0), 1.5))
     peaks = np.argwhere(strength == cv2.dilate(strength, np.ones((21, 21))))
-    return Dirt(shade, peaks[np.argsort(-strength[tuple(peaks.T)])[:_MARKS], ::-1])
+    return DirtMap(shade, peaks[np.argsort(-strength[tuple(peaks.T)])[:_MARKS], ::-1])
 
 
 def _contrast(square: Square) -> Floats:
@@ -44,7 +44,7 @@ def _contrast(square: Square) -> Floats:
     return np.asarray(contrast, np.float32)
 
 
-def lay_dirt(patch: Patch, dirt: Dirt, rng: np.random.Generator, field_size: int) -> None:
+def lay_dirt(patch: Patch, dirt: DirtMap, rng: np.random.Generator, field_size: int) -> None:
     """`field_size` is the field's diameter in the patch's pixels."""
     size, zoom = len(patch.field), field_size / _SIZE * log_uniform(rng, 0.7, 1.3)
     is_whole = size == field_size

@@ -1,155 +1,162 @@
-"""Fit the graders, and print their cross-validated figures and thresholds.
+"""Fit the graders, and choose their thresholds.
 
-They are logistic regressions, fitted on the patients that the signs network never saw.
-Copy the thresholds into `Thresholds` (analysis/risks.py).
+They are logistic regressions, fitted on the patients that the signs network never saw. Each threshold is chosen
+on risks from graders that were fitted without that photograph's camera.
 """
 
-import argparse
-import json
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, fields
+from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
-import msgspec
 import numpy as np
 import onnx
+from scipy.special import expit
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import roc_auc_score
-from sklearn.model_selection import GroupKFold
 
-from analysis.anatomy.survey import find_anatomy
-from analysis.arrays import Floats, Mask
+from analysis.arrays import Array, Floats, Mask
+from analysis.examination import method_version
 from analysis.grading.graders import gather_evidence, in_order
-from analysis.grading.signs import find_signs
-from analysis.imaging.field import find_frame
-from analysis.imaging.relief import RIM, field_relief
-from analysis.inference import fingerprint
-from analysis.lesions.network import find_lesions
-from analysis.quality.gradability import judge_quality
-from analysis.quality.verdicts import ask_quality_network
 from analysis.risks import Risks
-from evaluation.dataset import Sample
-from evaluation.grading import quadratic_kappa
+from evaluation.examining import examined
+from training.course import GRADES_EVERY, Course, course_parser, plan_course
 from training.diagnoses import GRADE_RISKS, diagnoses
-from training.photographs import GRADERS_EVERY, read_part
+from training.sets import SETS
 
-SETS = "deepdrid", "idrid_grading", "odir", "drishti_gs", "hrf", "chase_db1", "ridb", "mfiddr"
 RISKS = [field.name for field in fields(Risks)]
-_LESIONS = "_count|_area|_best"
+# With cameras left out, the bright lesions and the lesions' areas add nothing to the count of red ones.
 _INPUTS = {
-    "any_dr": f"sign_(any|referable)_dr|{_LESIONS}",
-    "referable_dr": f"sign_(any|referable|severe)_dr|{_LESIONS}",
-    "severe_dr": f"sign_(referable|severe|proliferative)_dr|{_LESIONS}",
-    "proliferative_dr": "sign_(severe|proliferative)_dr|haemorrhage",
+    "any_dr": "sign_(any|referable)_dr|red_count|red_best|sharpness",
+    "referable_dr": "sign_(any|referable|severe)_dr|sign_laser|red_count|sharpness",
+    "severe_dr": "sign_(referable|severe|proliferative)_dr|sign_laser|red_count",
+    "proliferative_dr": "sign_(severe|proliferative)_dr|sign_laser|haemorrhage_area",
     "amd": "sign_amd|hard_exudate_area|microaneurysm_count",
     "glaucoma": "sign_glaucoma|disc_seen|vertical_cdr",
     "other_abnormality": "sign_other",
+    "macular_exudate": "sign_macular|^macular|red_count",
 }
-_NOISY_GRADES = 0.3  # the weight of odir's grades, which were mapped from keywords
-_GRADED_SETS = "deepdrid", "idrid_grading"
-_FALSE_ALARMS = {"amd": 0.02, "glaucoma": 0.02, "other_abnormality": 0.06}
-"""The share of healthy photographs that may reach each threshold."""
-_AIMS = 0.9, 0.85  # sensitivity and specificity for referable retinopathy
-
-Examined = tuple[dict[str, float], bool]
-"""A photograph's evidence, and whether it is gradable."""
+_PENALTY = 10
+_STEP = 0.05  # the least between two grades' thresholds
+_RARE = -6  # the logit of a risk that the sets give no examples of
+_FALSE_ALARMS = {
+    "glaucoma": 0.015,
+    "glaucoma_with_cup": 0.04,
+    "amd": 0.005,
+    "other_abnormality": 0.01,
+}
+"""The share of healthy photographs that may reach each threshold. With retinopathy's, this is the whole budget."""
+_AIMS = {
+    "any_dr": (0.85, 0.85),
+    "referable_dr": (0.92, 0.9),
+    "severe_dr": (0.92, 0.85),
+    "proliferative_dr": (0.7, 0.97),
+    "macular_exudate": (0.9, 0.9),
+}
+"""Sensitivity and specificity."""
+_CUTS = np.arange(0.1, 0.8, 0.01)
 
 
 @dataclass(frozen=True)
 class Table:
-    samples: Sequence[Sample]
+    """A row for each gradable photograph."""
+
     columns: list[str]
     evidence: Floats
     truth: Floats
     """N×risks; NaN where unknown."""
-    gradable: Mask
+    cameras: Array
+    trust: Floats
 
-    @property
-    def sets(self) -> Floats:
-        return np.array([sample.folder.name for sample in self.samples])
-
-
-def evidence_of(sample: Sample, cache: Path) -> Examined:
-    path = cache / f"{sample.folder.name}-{sample.id}.json"
-    if not path.exists():
-        frame = find_frame(image := sample.image())
-        pixels, field = frame.crop(image), frame.field_mask(margin=RIM)
-        anatomy = find_anatomy(pixels, frame)
-        found = find_lesions(field_relief(pixels, field), field, frame, anatomy)
-        evidence = gather_evidence(found.candidates, anatomy.disc, find_signs(pixels, frame, anatomy.disc), frame)
-        quality = judge_quality(ask_quality_network(pixels, frame), frame, anatomy.layout.field_centre)
-        path.with_suffix(".part").write_text(json.dumps([evidence, quality.gradable]))
-        path.with_suffix(".part").replace(path)
-    return msgspec.json.decode(path.read_bytes(), type=Examined)
+    def known(self, risk: str) -> Mask:
+        return np.asarray(np.isfinite(self.truth[:, RISKS.index(risk)]))
 
 
-def tabulate(samples: Sequence[Sample], examined: Sequence[Examined]) -> Table:
-    evidence, gradable = zip(*examined, strict=True)
-    truth = [[diagnoses(sample).get(risk, np.nan) for risk in RISKS] for sample in samples]
-    values = np.array([list(each.values()) for each in evidence])
-    return Table(samples, list(evidence[0]), values, np.array(truth), np.array(gradable))
+def _examine_set(course: Course, name: str) -> dict[str, Array]:
+    cases = examined(course.samples(name, GRADES_EVERY, "validation"), "default")
+    rows = [(gather_evidence(case.photo), diagnoses(case.sample)) for case in cases if case.photo.gradable]
+    return {
+        "columns": np.array(list(rows[0][0]) if rows else [], str),
+        "evidence": np.array([list(evidence.values()) for evidence, _ in rows]),
+        "truth": np.array([[known.get(risk, np.nan) for risk in RISKS] for _, known in rows]),
+    }
 
 
-def fit(table: Table, rows: Floats) -> tuple[Floats, Floats]:
+def tabulate(course: Course) -> Table:
+    trust = course.shares("graders")
+    sets = {name: course.cached(f"{name}-{method_version()}", partial(_examine_set, course, name)) for name in trust}
+    sets = {name: arrays for name, arrays in sets.items() if len(arrays["truth"])}
+    names = [name for name in sets for _ in sets[name]["truth"]]
+    return Table(
+        next(iter(sets.values()))["columns"].tolist(),
+        np.vstack([each["evidence"] for each in sets.values()]),
+        np.vstack([each["truth"] for each in sets.values()]),
+        np.array([SETS[name].camera for name in names]),
+        np.array([trust[name] for name in names]),
+    )
+
+
+def fit(table: Table, rows: Mask) -> tuple[Floats, Floats]:
     """Weights (inputs × risks) and biases."""
-    weights, biases = np.zeros((len(table.columns), len(RISKS))), np.zeros(len(RISKS))
+    weights, biases = np.zeros((len(table.columns), len(RISKS))), np.full(len(RISKS), _RARE, float)
     for index, risk in enumerate(RISKS):
         inputs = [number for number, name in enumerate(table.columns) if re.search(_INPUTS[risk], name)]
-        known = rows[np.isfinite(table.truth[rows, index])]
-        evidence = table.evidence[np.ix_(known, inputs)]
-        spread = evidence.std(axis=0) + 1e-3
-        trust = np.where((table.sets[known] == "odir") & (risk in GRADE_RISKS), _NOISY_GRADES, 1)
-        model = LogisticRegression(C=0.2, max_iter=500).fit(evidence / spread, table.truth[known, index], trust)
-        weights[inputs, index], biases[index] = model.coef_[0] / spread, model.intercept_[0]
+        known = rows & table.known(risk)
+        evidence, truth = table.evidence[known][:, inputs], table.truth[known, index]
+        if len(set(truth)) > 1:
+            spread = evidence.std(axis=0) + 1e-3
+            trust = table.trust[known] if risk in GRADE_RISKS else None
+            # Severe disease is weighed as though it were common, so that its threshold can lie above the milder ones.
+            model = LogisticRegression(
+                alpha=_PENALTY, class_weight="balanced" if risk == "severe_dr" else None, max_iter=500
+            ).fit(evidence / spread, truth, trust)
+            weights[inputs, index], biases[index] = model.coef_[0] / spread, model.intercept_[0]
     return weights, biases
 
 
-def predict(evidence: Floats, weights: Floats, biases: Floats) -> Floats:
-    return in_order(1 / (1 + np.exp(-evidence @ weights - biases)))
-
-
-def cross_validate(table: Table) -> Floats:
-    patients = [f"{sample.folder.name} {sample.row.get('patient', sample.id)}" for sample in table.samples]
-    risks = np.zeros(table.truth.shape)
-    for fitted, held in GroupKFold(8).split(table.evidence, groups=patients):
-        risks[held] = predict(table.evidence[held], *fit(table, fitted))
-    return risks
+def left_out_risks(table: Table) -> Floats:
+    """Where one camera alone labels a risk, that risk comes from the graders that saw every camera."""
+    weights, biases = fit(table, np.full(len(table.truth), True))
+    risks = expit(table.evidence @ weights + biases)
+    for camera in set(table.cameras):
+        own = table.cameras == camera
+        weights, biases = fit(table, ~own)
+        risks[own, :4] = expit(table.evidence[own] @ weights + biases)[:, :4]
+    return in_order(risks)
 
 
 def choose_thresholds(table: Table, risks: Floats) -> dict[str, float]:
-    """Referral by its two aims, the other grades by agreement, and other diseases by their false alarms."""
-    graded = np.isin(table.sets, _GRADED_SETS)
-    referable, risk = table.truth[graded, 1] == 1, np.where(table.gradable, risks[:, 1], 1)[graded]
+    """Grades by their two aims, on the sets that graders graded, and other diseases by their false alarms."""
 
-    def margin(cut: float) -> float:
-        rates = np.mean(risk[referable] >= cut), np.mean(risk[~referable] < cut)
-        return float(min(np.subtract(rates, _AIMS)))
+    def shortfall(risk: str, cut: float) -> float:
+        rows = table.known(risk) & (table.trust == table.trust.max())
+        truth, reached = table.truth[rows, RISKS.index(risk)] == 1, risks[rows, RISKS.index(risk)] >= cut
+        rates = reached[truth].sum() / max(truth.sum(), 1), 1 - reached[~truth].sum() / max((~truth).sum(), 1)
+        return float(max(np.subtract(_AIMS[risk], rates)))
 
-    graded &= table.gradable
-    grades, steps = table.truth[graded, :4].sum(axis=1), risks[graded, :4]
-    cuts = np.array([0.5, max(np.arange(0.1, 0.61, 0.01), key=margin), 0.5, 0.5])
-
-    def agreement(step: int, cut: float) -> float:
-        given = ((steps >= np.where(np.arange(4) == step, cut, cuts)) * np.arange(1, 5)).max(axis=1)
-        return quadratic_kappa(list(zip(grades, given, strict=True)))
-
-    for step in 2, 3, 0:
-        cuts[step] = max(np.arange(0.3, 0.61, 0.05), key=lambda cut: agreement(step, cut))  # noqa: B023
-    healthy = (np.nansum(table.truth, axis=1) == 0) & table.gradable
-    others = {risk: np.quantile(risks[healthy, RISKS.index(risk)], 1 - share) for risk, share in _FALSE_ALARMS.items()}
-    return {risk: round(float(cut), 2) for risk, cut in (dict(zip(GRADE_RISKS, cuts, strict=True)) | others).items()}
+    cuts = {risk: float(min(_CUTS, key=partial(shortfall, risk))) for risk in _AIMS}
+    # In order, or equal risks would skip a grade.
+    cuts["any_dr"] = min(cuts["any_dr"], cuts["referable_dr"] - _STEP)
+    for milder, graver in pairwise(GRADE_RISKS[1:]):
+        cuts[graver] = max(cuts[graver], cuts[milder] + _STEP)
+    healthy = np.nansum(table.truth, axis=1) == 0
+    for name, share in _FALSE_ALARMS.items():
+        cuts[name] = np.quantile(risks[healthy, RISKS.index(name.removesuffix("_with_cup"))], 1 - share)
+    return cuts
 
 
-def figures(table: Table, risks: Floats) -> Iterator[str]:
-    for name in dict.fromkeys(table.sets):
+def figures(table: Table, risks: Floats, cuts: dict[str, float]) -> Iterator[str]:
+    for camera in dict.fromkeys(table.cameras):
         for index, risk in enumerate(RISKS):
-            rows = (table.sets == name) & np.isfinite(table.truth[:, index])
-            truth, given = table.truth[rows, index], risks[rows, index]
+            rows = (table.cameras == camera) & table.known(risk)
+            truth, given = table.truth[rows, index] == 1, risks[rows, index]
             if 0 < truth.sum() < len(truth):
                 yield (
-                    f"{name} {risk}: AUC {roc_auc_score(truth, given):.3f}, mean risk {given.mean():.2f} "
-                    f"against {truth.mean():.2f} true, n = {len(truth)}"
+                    f"{camera} {risk}: AUC {roc_auc_score(truth, given):.3f}, "
+                    f"sensitivity {np.mean(given[truth] >= cuts[risk]):.2f} of {truth.sum()}, "
+                    f"specificity {np.mean(given[~truth] < cuts[risk]):.2f} of {(~truth).sum()}"
                 )
 
 
@@ -167,24 +174,13 @@ def export(weights: Floats, biases: Floats, path: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path, help="the folder that holds the sets")
-    parser.add_argument("--sets", nargs="+", default=list(SETS), choices=SETS, help="the sets to learn from")
-    parser.add_argument("--no-signs", action="store_true", help="leave out the signs network, which saw every set")
-    parser.add_argument("--run", type=Path, default=Path("runs/graders"), help="evidence is kept here, to resume")
-    parser.add_argument("--out", type=Path, default=Path(__file__).parents[1] / "analysis/models/graders.onnx")
-    arguments = parser.parse_args()
-    cache = arguments.run / fingerprint("quality", "layout", "disc", "lesions", "signs")
-    cache.mkdir(parents=True, exist_ok=True)
-    samples = [
-        each for name in arguments.sets for each in read_part(arguments.data / name, "validation", GRADERS_EVERY)
-    ]
-    table = tabulate(samples, [evidence_of(sample, cache) for sample in samples])
-    if arguments.no_signs:
-        table.evidence[:, [name.startswith("sign_") for name in table.columns]] = 0
-    risks = cross_validate(table)
-    print(*figures(table, risks), choose_thresholds(table, risks), sep="\n")
-    export(*fit(table, np.arange(len(samples))), arguments.out)
+    course, _ = plan_course("graders", course_parser(__doc__), "graders")
+    table = tabulate(course)
+    risks = left_out_risks(table)
+    cuts = choose_thresholds(table, risks)
+    print(*figures(table, risks, cuts), sep="\n")
+    export(*fit(table, np.full(len(table.truth), True)), course.out)
+    course.record(course.out, cuts)
 
 
 if __name__ == "__main__":

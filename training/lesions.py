@@ -1,18 +1,13 @@
 """Train the lesion network on outlined lesions and on lesion-free eyes from every camera.
 
-A larger teacher learns from the same patches, and the network also learns to agree with it (Hinton et al. 2015),
-which is its only guide where there are no outlines. With --start, that network first looks for its own false
-alarms, and labels the diseased eyes that have only a grade.
+With --start, that network first looks for its own false alarms, and labels the diseased eyes that have only a grade.
 """
 
 from collections.abc import Sequence
 
 import cv2
 import numpy as np
-import timm
-import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from analysis.arrays import Array, Floats
 from analysis.imaging.field import WORKING_SIZE
@@ -25,10 +20,10 @@ from training.grafts import lift_grafts, set_graft
 from training.lesion_sources import COLUMNS, Source, lesion_free, outlined, self_taught
 from training.lesson import Lesson, odds_of, stacked, turned
 from training.loop import teach
-from training.networks import Residual, UNet, overlap_loss
+from training.networks import UNet, overlap_loss
 from training.photographs import Square
 
-_MOST_NEGATIVES, _MOST_SELF_TAUGHT = 260, 130  # photographs from one set
+_MOST_NEGATIVES, _MOST_SELF_TAUGHT = 120, 50  # photographs from one set
 _DISEASED_PATCHES, _NEGATIVE_PATCHES = 5, 3
 _PATCH = 256
 _SPECKS = 0.6  # of simulated dust in a patch, on average
@@ -43,21 +38,8 @@ type Place = tuple[int, Floats]
 """A source's number, and a point in it."""
 
 
-class TeacherNetwork(UNet):
-    """A U-Net on an ImageNet ResNet-18 (He et al. 2016), too slow to ship."""
-
-    def __init__(self) -> None:
-        super().__init__((64, 64, 128, 256, 512), len(COLUMNS), prior=-5)
-        trunk = timm.create_model("resnet18.a1_in1k", pretrained=True, in_chans=4)
-        stem = nn.Sequential(trunk.conv1, trunk.bn1, trunk.act1, Residual(64))
-        self.down = nn.ModuleList(
-            [stem, nn.Sequential(trunk.maxpool, trunk.layer1), trunk.layer2, trunk.layer3, trunk.layer4]
-        )
-        self.bottom = nn.Identity()
-
-
 class LesionLesson(Lesson):
-    name, uses, steps, draws = "lesions", ("outlines", "negatives", "self_taught"), 10000, 4
+    name, uses, steps, draws = "lesions", ("outlines", "negatives", "self_taught"), 10000, 1
     input_shape = 4, _PATCH, _PATCH
 
     @staticmethod
@@ -66,7 +48,6 @@ class LesionLesson(Lesson):
 
     def __init__(self, network: nn.Module, course: Course) -> None:
         super().__init__(network, course)
-        self.teacher = TeacherNetwork() if course.part == "fit" else None
         self.finding_phase = 0 if course.start else _FINDING_PHASE
         labeller = self._maps if course.start else None
         network.eval()
@@ -109,12 +90,6 @@ class LesionLesson(Lesson):
         maps = logits.sigmoid().permute(1, 2, 0).contiguous().numpy(force=True) * field[..., None]
         return np.asarray(cv2.resize(maps, square.field.shape, interpolation=cv2.INTER_AREA))
 
-    def optimisers(self) -> dict[str, torch.optim.Optimizer]:
-        assert self.teacher is not None
-        return super().optimisers() | {
-            "teaching": torch.optim.AdamW(self.teacher.parameters(), 1.5e-3, weight_decay=0.05, fused=True)
-        }
-
     def draw(self, rng: np.random.Generator, progress: float) -> Sequence[Array]:
         graft_share = 0.35 if progress < self.finding_phase else 0.25
         return stacked(
@@ -125,15 +100,7 @@ class LesionLesson(Lesson):
     def loss(self, batch: Sequence[Tensor], progress: float) -> Tensor:
         views, truth, known = turned(*batch)
         weights = _FINDING_WEIGHTS if progress < self.finding_phase else _DOUBTING_WEIGHTS
-        logits = self.network(views)
-        loss = overlap_loss(logits, truth, known, weights)
-        if self.teacher is None:
-            return loss
-        taught = self.teacher(views)
-        agreement = functional.binary_cross_entropy_with_logits(
-            logits, taught.detach().sigmoid(), weight=logits.new_tensor(weights)[:, None, None]
-        )
-        return loss + overlap_loss(taught, truth, known, weights) + np.clip(4 * progress - 0.6, 0, 1) * agreement
+        return overlap_loss(self.network(views), truth, known, weights)
 
     def _places(self, rng: np.random.Generator) -> list[Place]:
         places = []

@@ -82,8 +82,6 @@ def _train(
         )
 
     lesson = kind(network, course).to(device, memory_format=torch.channels_last)
-    if course.start and (course.start / _CHECKPOINT).exists():
-        lesson.load_state_dict(torch.load(course.start / _CHECKPOINT, "cpu")["lesson"], strict=False)
     average = AveragedModel(network, multi_avg_fn=get_ema_multi_avg_fn(0.995), use_buffers=True)
     exam = kind(average.module, course.for_validation()).eval()
     questions = _Batches(exam, 0, min(_VALIDATION_DRAWS, options.steps), 1)[1]

@@ -32,7 +32,7 @@ _FEATURELESS_SHARE = 0.03
 def _members(course: Course, name: str) -> list[Sample]:
     """Every photograph with a label of quality, and some of the others."""
     samples = course.samples(name, GRADES_EVERY)
-    scored = [sample for sample in samples if is_good(sample) is not None or sample.row.get("eyeq")]
+    scored = [sample for sample in samples if is_good(sample) is not None]
     return scored + spread([sample for sample in samples if sample not in scored], _MOST_UNSCORED)
 
 

@@ -33,7 +33,8 @@ class TrainingSet:
     camera: str
     """Sets of one clinic share it, and are left out together."""
     shares: dict[Use, float]
-    """Its weight in each use's batches. For the uses from `repeats` on, the most to take from it."""
+    """Its weight in each use's batches. For `graders`, the trust in its grades.
+    For the uses from `repeats` on, the most to take from it."""
     is_lesion_free: Callable[[Row], bool] = _graded_zero
     extends: str | None = None
     """A set with the same patients, whose validation part this one follows."""
@@ -98,16 +99,16 @@ SETS = {
             "self_taught": 0.4,
             "retinas": 5.5,
             "discs": 5,
-            "graders": 1,
+            "graders": 0.3,
             "located": 70,
             "staging": 200,
         },
         _harmless,
     ),
     "odir_rest": TrainingSet(
-        "odir", {"quality": 1, "negatives": 1, "retinas": 5.5, "graders": 1}, _harmless, extends="odir"
+        "odir", {"quality": 1, "negatives": 1, "retinas": 5.5, "graders": 0.3}, _harmless, extends="odir"
     ),
-    "eyepacs": TrainingSet("eyepacs", {"quality": 5, "retinas": 2, "graders": 1}),
+    "eyepacs": TrainingSet("eyepacs", {"quality": 5, "retinas": 2, "graders": 0.3}),
     "laser_marks": TrainingSet("laser_marks", {"retinas": 0.4, "graders": 1}),
     "refuge": TrainingSet("refuge", {"disc": 5, "discs": 3, "close_ups": 60}, is_close_ups=True),
     "drishti_gs": TrainingSet(

@@ -1,4 +1,4 @@
-"""Train the signs network: an ImageNet EfficientNet-B0 (Tan and Le 2019), on whole retinas and on discs."""
+"""Train the signs network: an ImageNet MobileNetV3 (Howard et al. 2019), on whole retinas and on discs."""
 
 from collections import Counter
 from collections.abc import Sequence
@@ -21,14 +21,15 @@ from training.diagnoses import diagnoses
 from training.dirt import lay_dirt, lift_dirt
 from training.lesson import Lesson, odds_of, stacked, turned
 from training.loop import teach
-from training.networks import convolution, known_entropy
+from training.networks import known_entropy
 from training.photographs import Square, load_close_up, load_square, square_of
 from training.sets import SETS
 from training.spoiling import spoil
 
-_PRETRAINED = "efficientnet_b0.ra_in1k"
+_PRETRAINED = "mobilenetv3_large_100.ra_in1k"
+_FROZEN_STAGES = 3
 _RETINAS, _DISCS = 8, 6
-_MOST_NORMAL_DISCS = 900  # from one set
+_MOST_NORMAL_DISCS = 600  # from one set
 _STOCK_SPAN, _STOCK_SIZE = 2.4, 224
 _DIRTY_SHARE, _SPOILT_SHARE = 0.3, 0.06
 _RAREST_FIRST = (
@@ -41,9 +42,7 @@ _RAREST_FIRST = (
     "any_dr",
     "other_abnormality",
 )
-_WEIGHTS = [
-    {"any_dr": 1, "referable_dr": 1.5, "severe_dr": 1, "proliferative_dr": 1}.get(name, 0.7) for name in Signs._fields
-]
+_WEIGHTS = Signs(1, 1.5, 1, 1, 0.7, 0.7, 0.5, 0.7, 0.5, 0.7, 0)
 
 type Disc = tuple[Square, float, bool]
 """A close-up, the disc's diameter in it, and whether it is glaucomatous."""
@@ -52,15 +51,17 @@ type Disc = tuple[Square, float, bool]
 class SignsNetwork(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        trunk = timm.create_model(_PRETRAINED, pretrained=True, drop_path_rate=0.15)
-        self.trunk = nn.Sequential(trunk.conv_stem, trunk.bn1, trunk.blocks, convolution(320, 512, 1))
-        self.head = nn.Conv2d(512, 2 * len(Signs._fields), 1)
+        trunk = timm.create_model(_PRETRAINED, pretrained=True)
+        self.frozen = nn.Sequential(trunk.conv_stem, trunk.bn1, trunk.blocks[:_FROZEN_STAGES]).requires_grad_(False)
+        self.upper = trunk.blocks[_FROZEN_STAGES:]
+        self.head = nn.Conv2d(trunk.num_features, 2 * len(Signs._fields), 1)
+        self.eval()  # batches are too small and mixed to set batch normalisation
         nn.init.zeros_(self.head.weight)
         nn.init.constant_(self.head.bias, -1)
 
     def forward(self, image: Tensor) -> Tensor:
         """A sign may be spread over the retina or sit in one place."""
-        spread_out, local = self.head(self.trunk(image)).float().flatten(2).chunk(2, 1)
+        spread_out, local = self.head(self.upper(self.frozen(image))).float().flatten(2).chunk(2, 1)
         return spread_out.mean(2) + (local.softmax(2) * local).sum(2) / 2
 
 
@@ -83,7 +84,7 @@ def _disc_of(sample: Sample) -> Disc | None:
 
 
 class SignsLesson(Lesson):
-    name, uses, steps, draws = "signs", ("retinas", "discs"), 5000, 4
+    name, uses, steps, draws = "signs", ("retinas", "discs"), 5000, 1
     input_shape = 3, RETINA_SIZE, RETINA_SIZE
     new_network = SignsNetwork
 
@@ -103,7 +104,7 @@ class SignsLesson(Lesson):
         self.disc_shares = [(share, _balanced(discs[name])) for name, share in course.shares("discs").items()]
 
     def optimisers(self) -> dict[str, torch.optim.Optimizer]:
-        return {"adam": torch.optim.AdamW(self.network.parameters(), 7e-4, weight_decay=0.05, fused=True)}
+        return {"adam": torch.optim.AdamW(self.network.parameters(), 3e-4, weight_decay=0.02, fused=True)}
 
     def draw(self, rng: np.random.Generator, progress: float) -> Sequence[Array]:
         chosen = rng.choice(len(self.retinas), _RETINAS, p=self.retina_odds)
@@ -117,9 +118,7 @@ class SignsLesson(Lesson):
         views, targets, *discs = batch
         loss = (known_entropy(self.network(*turned(views)), targets) * targets.new_tensor(_WEIGHTS)).sum(1).mean()
         if discs:
-            self.network.eval()  # discs pass under the retinas' batch statistics, as they do in use
             loss = loss + 0.7 * known_entropy(self.network(discs[0])[:, -1], discs[1]).mean()
-            self.network.train(self.training)
         return loss
 
     def _example(self, square: Square, known: dict[str, float], rng: np.random.Generator) -> tuple[Floats, Floats]:

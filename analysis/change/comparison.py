@@ -21,6 +21,7 @@ from analysis.registration.mosaic import Links, Mosaic, View, best_first
 _LEAST_CANDIDATE_SCORE = 0.05
 _LEAST_DETECTOR_SCORE = 0.1  # stands in where only the blobness measure saw something
 _LEAST_COMPARED_SHARE = 0.02
+_LARGEST_MICROANEURYSM = 6.25  # a radius in working pixels: 125 µm across, as in the ETDRS
 
 
 @dataclass(frozen=True)
@@ -157,4 +158,6 @@ def _change(site: _Site, kind: ChangeKind, score: float, visit: list[Photo]) -> 
         corners = np.clip(frame.to_photograph(carried), 0, (frame.width - 1, frame.height - 1))
         place, outline = place_of(view), tuple(map(tuple, corners.round(2).tolist()))
     sightings = tuple(map(place_of, site.before + site.after))
-    return Change(kind, spot.lesion.kind, score, place.photo, place.x, place.y, outline, place_of(other[0]), sightings)
+    # What no photograph lists is named by its size, since a haemorrhage would raise the grade.
+    named = spot.lesion.kind if site.reported or spot.radius > _LARGEST_MICROANEURYSM else "microaneurysm"
+    return Change(kind, named, score, place.photo, place.x, place.y, outline, place_of(other[0]), sightings)

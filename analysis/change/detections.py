@@ -29,7 +29,7 @@ class Detection:
 
     @property
     def radius(self) -> float:
-        return float(np.sqrt(self.lesion.area / np.pi)) * self.photo.frame.scale
+        return self.lesion.radius * self.photo.frame.scale
 
     @property
     def place(self) -> Place:

@@ -14,17 +14,21 @@ from analysis.findings import LESION_KINDS, Eye, Lesion, MaskKind, Photo
 from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.imaging.landmarks import find_landmarks
 from analysis.imaging.relief import RIM
+from analysis.lesions.listing import listed
 from analysis.lesions.position import position_lesion
 from analysis.lesions.regions import lesion_from_region
 
 MODELS = double_ring.MODEL, block_matching.MODEL, superpixels.DISC_MODEL, superpixels.CUP_MODEL, *classifiers.MODELS
-_REPORTED, _DOUBTFUL = 0.5, 0.005  # the scores from which a region is a lesion, and a candidate
+_DOUBTFUL = 0.005  # the score from which a region is a candidate
 
 
 def examine_classic(frame: Frame, pixels: Image, version: str) -> Photo:
     """`pixels` is the working square."""
     photo, measured = find_features(frame, pixels, version)
-    return replace(photo, risks=classifiers.risks_of(measured)) if measured else photo
+    if measured is None:
+        return photo
+    risks = classifiers.risks_of(measured)
+    return listed([replace(photo, risks=risks)], risks)[0]
 
 
 def find_features(frame: Frame, pixels: Image, version: str) -> tuple[Photo, classifiers.Features | None]:
@@ -79,7 +83,6 @@ def _with_lesions(photo: Photo, regions: list[morphology.Region]) -> Photo:
         candidates.append(position_lesion(lesion, photo.fovea, photo.disc, photo.eye, photo.frame))
     return replace(
         photo,
-        lesions=tuple(lesion for lesion in candidates if lesion.score >= _REPORTED),
         candidates=tuple(candidates),
         working_masks={**photo.working_masks, **masks},
     )

@@ -1,42 +1,68 @@
-"""Calibrated risks from a photograph's lesions, its disc and the signs network."""
+"""Calibrated risks from a photograph's lesions, its disc, its sharpness and the signs network."""
 
-from collections.abc import Sequence
+from dataclasses import replace
 
+import cv2
 import numpy as np
 
-from analysis.arrays import Floats
-from analysis.findings import LESION_KINDS, Disc, Lesion
+from analysis.arrays import Floats, Image
+from analysis.findings import LESION_KINDS, RED_LESIONS, Disc, Lesion, Photo
 from analysis.grading.signs import Signs
 from analysis.imaging.field import Frame
 from analysis.inference import run_model
+from analysis.lesions.listing import LIKELY, listed
 from analysis.risks import Risks
 
-_LIKELY = 0.35  # score; fainter candidates are too many on a noisy camera to be evidence
 _USUAL_RATIO = 0.45
 _AREA_UNIT = 100  # working pixels
+_USUAL_SHARPNESS = 0.3
 
 
-def gather_evidence(candidates: Sequence[Lesion], disc: Disc | None, signs: Signs, frame: Frame) -> dict[str, float]:
-    """The graders' inputs, in order."""
-    evidence = {f"sign_{name}": logit for name, logit in signs._asdict().items()}
-    for kind in LESION_KINDS:
-        found = [(each.score, each.area) for each in candidates if each.kind == kind and each.score >= _LIKELY]
-        scores, areas = np.reshape(found, (-1, 2)).T
+def picture_evidence(pixels: Image, frame: Frame, disc: Disc | None, signs: Signs) -> dict[str, float]:
+    """The graders' inputs that do not come from lesions."""
+    ratio = disc.vertical_cdr if disc else None
+    return {f"sign_{name}": logit for name, logit in signs._asdict().items()} | {
+        "disc_seen": float(ratio is not None),
+        "vertical_cdr": 0 if ratio is None else ratio - _USUAL_RATIO,
+        "sharpness": _sharpness(pixels, frame),
+    }
+
+
+def _sharpness(pixels: Image, frame: Frame) -> float:
+    """Fine detail against coarse, as a logarithm. It falls with blur, and with a small or enlarged photograph."""
+    middle = np.s_[len(pixels) // 4 : -len(pixels) // 4]
+    green, field = pixels[middle, middle, 1].astype(np.float32), frame.field_mask(margin=0.03)[middle, middle]
+    blurred = [cv2.GaussianBlur(green, (0, 0), sigma) for sigma in (0.8, 1.6, 3.2, 6.4)]
+    fine, coarse = (np.abs(blurred[band] - blurred[band + 1])[field].sum() + 1 for band in (0, 2))
+    return float(np.clip(np.log(fine / coarse / _USUAL_SHARPNESS), -1, 1))
+
+
+def gather_evidence(photo: Photo) -> dict[str, float]:
+    """All the graders' inputs, in order."""
+    likely = [candidate for candidate in photo.candidates if candidate.score >= LIKELY]
+    groups: dict[str, list[Lesion]] = {kind: [each for each in likely if each.kind == kind] for kind in LESION_KINDS}
+    groups["red"] = [each for each in likely if each.kind in RED_LESIONS]
+    groups["macular"] = [each for each in likely if each.is_macular_exudate]
+    evidence = dict(photo.evidence)
+    for name, lesions in groups.items():
+        scores, areas = np.reshape([(each.score, each.area) for each in lesions], (-1, 2)).T
         belief = scores**4  # many doubtful spots should not add up to a sure one
-        evidence[f"{kind}_count"] = np.log1p(belief.sum())
-        evidence[f"{kind}_area"] = np.log1p(belief @ areas * frame.scale**2 / _AREA_UNIT)
-        evidence[f"{kind}_best"] = belief.max(initial=0)
-    is_whole = disc is not None and disc.vertical_cdr is not None
-    evidence["disc_seen"] = float(is_whole)
-    evidence["vertical_cdr"] = (disc.vertical_cdr or 0) - _USUAL_RATIO if disc and is_whole else 0
+        evidence[f"{name}_count"] = np.log1p(belief.sum())
+        evidence[f"{name}_area"] = np.log1p(belief @ areas * photo.frame.scale**2 / _AREA_UNIT)
+        evidence[f"{name}_best"] = belief.max(initial=0)
+    # A sharp camera shows more of the same disease.
+    evidence["red_by_sharpness"] = evidence["red_count"] * evidence["sharpness"]
     return evidence
 
 
-def weigh_evidence(evidence: dict[str, float]) -> Risks:
-    (risks,) = run_model("graders", np.array([list(evidence.values())], np.float32))
-    return Risks(*in_order(risks)[0].tolist())
+def weighed(photo: Photo) -> Photo:
+    """With the risks that its evidence gives, and the lesions that go with them."""
+    (chances,) = run_model("graders", np.array([list(gather_evidence(photo).values())], np.float32))
+    risks = Risks(*in_order(chances)[0].tolist())
+    return listed([replace(photo, risks=risks)], risks)[0]
 
 
 def in_order(risks: Floats) -> Floats:
-    """N×7 risks in which a worse grade is never likelier than a milder one."""
-    return np.hstack([np.maximum.accumulate(risks[:, 3::-1], axis=1)[:, ::-1], risks[:, 4:]])
+    """N×8 risks in which a worse grade is never likelier than a milder one, nor macular exudate than grade 2."""
+    grades = np.maximum.accumulate(risks[:, 3::-1], axis=1)[:, ::-1]
+    return np.hstack([grades, risks[:, 4:-1], np.minimum(risks[:, -1:], grades[:, 1:2])])

@@ -27,6 +27,9 @@ class Signs(NamedTuple):
     amd: float
     glaucoma: float
     other_abnormality: float
+    laser_scars: float
+    macular_exudate: float
+    unreadable: float
     glaucomatous_disc: float
 
 

@@ -1,6 +1,6 @@
 """Lesions by the lesion network."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from math import dist
 
@@ -10,7 +10,7 @@ from scipy import ndimage
 
 from analysis.anatomy.survey import Anatomy
 from analysis.arrays import Floats, Image, Mask
-from analysis.findings import LESION_KINDS, RED_LESIONS, Lesion, LesionKind, MaskKind
+from analysis.findings import LESION_KINDS, RED_LESIONS, Lesion, MaskKind
 from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.inference import run_maps
 from analysis.lesions.position import position_lesion
@@ -29,28 +29,16 @@ Window = tuple[slice, slice]
 
 @dataclass(frozen=True)
 class FoundLesions:
-    regions: dict[Lesion, tuple[Window, Mask]]
-    """Every candidate, best first."""
-    maps: dict[LesionKind, Floats]
-
-    @property
-    def candidates(self) -> tuple[Lesion, ...]:
-        return tuple(self.regions)
-
-    def masks(self, lesions: Collection[Lesion]) -> dict[MaskKind, Image]:
-        """128 and over inside these lesions. Within each half the values rank pixels by probability."""
-        masks: dict[MaskKind, Image] = {kind: cv2.convertScaleAbs(self.maps[kind], alpha=127) for kind in LESION_KINDS}
-        for lesion in lesions:
-            window, region = self.regions[lesion]
-            masks[lesion.kind][window][region] += 128
-        return masks
+    candidates: tuple[Lesion, ...]
+    """Best first."""
+    masks: dict[MaskKind, Image]
 
 
 def find_lesions(relief: Floats, field: Mask, frame: Frame, anatomy: Anatomy) -> FoundLesions:
     maps = dict(zip(LESION_KINDS, run_maps("lesions", relief, field), strict=True))
     if (disc := anatomy.masks.get("disc")) is not None:  # the disc is bright by nature
         maps |= {kind: maps[kind] * (disc == 0) for kind in _BRIGHT_LESIONS}
-    inner, regions = frame.field_mask(margin=_FRINGE), {}
+    inner, found = frame.field_mask(margin=_FRINGE), []
     # Kinds of one colour shade into each other, so a spot is found once and then named.
     for kinds in RED_LESIONS, _BRIGHT_LESIONS:
         for window, region, score in _regions(np.maximum(*(maps[kind] for kind in kinds))):
@@ -58,8 +46,9 @@ def find_lesions(relief: Floats, field: Mask, frame: Frame, anatomy: Anatomy) ->
             lesion = lesion_from_region(kind, score, region, (window[1].start, window[0].start), frame)
             if _is_foveal(lesion, anatomy, frame) or not inner[window][region].any():
                 lesion = replace(lesion, score=score * _DOUBT)
-            regions[position_lesion(lesion, anatomy.fovea, anatomy.disc, anatomy.layout.eye, frame)] = window, region
-    return FoundLesions(dict(sorted(regions.items(), key=lambda entry: -entry[0].score)), maps)
+            found.append(position_lesion(lesion, anatomy.fovea, anatomy.disc, anatomy.layout.eye, frame))
+    masks: dict[MaskKind, Image] = {kind: cv2.convertScaleAbs(maps[kind], alpha=255) for kind in LESION_KINDS}
+    return FoundLesions(tuple(sorted(found, key=lambda lesion: -lesion.score)), masks)
 
 
 def _is_foveal(lesion: Lesion, anatomy: Anatomy, frame: Frame) -> bool:

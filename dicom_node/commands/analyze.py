@@ -13,7 +13,7 @@ from rich.console import Console
 from rich.padding import Padding
 from rich.progress import Progress
 
-from analysis import Method, Photo, dump_photo, examine, load_photo, method_version
+from analysis import Cameras, Method, Photo, dump_photo, examine, load_photo, method_version
 from assessment import (
     DEFAULT_THRESHOLDS,
     Alert,
@@ -59,8 +59,9 @@ def analyze(
     with Progress(console=Console(stderr=True), transient=True) as progress:
         progress.add_task("Examining", total=sum(len(study.files) for study in (*priors, *studies)))
         earlier: list[EarlierVisit] = []
+        cameras = Cameras()
         for prior in priors:
-            visit = _examine(prior, [], method, out / "prior", progress)
+            visit = _examine(prior, [], method, out / "prior", progress, cameras)
             if not visit.photos:
                 raise UserError(
                     f"no prior can be read: {prior.files[0].path}: {wording.PROBLEMS[visit.set_aside[-1].problem]}"
@@ -69,7 +70,7 @@ def analyze(
         for number, study in enumerate(studies, 1):
             folder = out / f"study-{number}" if len(studies) > 1 else out
             shared = sum(other.header.uid == study.header.uid for other in studies) > 1
-            visit = _examine(study, ["shared_study_uid"] if shared else [], method, folder, progress)
+            visit = _examine(study, ["shared_study_uid"] if shared else [], method, folder, progress, cameras)
             assessment = assess(visit, earlier or "no_prior_given", thresholds, spare_core=True)
             _write(assessment, photo_finder(visit.photos.__getitem__, earlier), folder)
             assessments.append((assessment, study, folder))
@@ -98,7 +99,9 @@ def _clear(out: Path, inputs: Sequence[Path]) -> None:
                 file.unlink()
 
 
-def _examine(study: StudyFiles, alerts: list[Alert], method: Method, folder: Path, progress: Progress) -> Visit:
+def _examine(
+    study: StudyFiles, alerts: list[Alert], method: Method, folder: Path, progress: Progress, cameras: Cameras
+) -> Visit:
     def examine_file(file: File) -> Photo | Problem:
         try:
             rgb = file.pixels()
@@ -119,7 +122,7 @@ def _examine(study: StudyFiles, alerts: list[Alert], method: Method, folder: Pat
             if isinstance(outcome, str):
                 set_aside.append(SetAside(file.source, outcome))
             elif (first := firsts.setdefault(file.source.uid, file)) is file:
-                photos[file.source] = outcome
+                photos[file.source] = cameras.cleaned(outcome, file.camera, study.header.patient.id or study.header.uid)
             elif first.source.eye != file.source.eye or not same_pixels(file.pixels(), first.pixels()):
                 alerts = list(dict.fromkeys([*alerts, "reused_uid"]))
                 set_aside.append(SetAside(file.source, "uid_clash"))

@@ -23,6 +23,7 @@ class File:
     source: Source
     is_picture: bool = False
     is_photograph: bool = True
+    camera: str = ""
 
     def pixels(self) -> Image:
         if not self.is_photograph:
@@ -57,7 +58,7 @@ def gather(paths: Sequence[Path], out: Path) -> list[StudyFiles]:
         if study is None:
             studies.append(study := StudyFiles(header.study))
         study.header = study.header.completed_by(header.study)
-        study.files.append(File(path, header.source, is_photograph=header.is_photograph))
+        study.files.append(File(path, header.source, is_photograph=header.is_photograph, camera=header.camera))
     if plain:
         studies.append(_study_of_pictures(plain))
     if paths and not studies:

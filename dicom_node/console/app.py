@@ -33,7 +33,7 @@ def create_app(node: Node) -> FastAPI:
     app = FastAPI(
         openapi_url=None, telemetry={"tracing": False, "metrics": False, "logs": False, "auto_configure": False}
     )
-    app.state.node, app.state.viewer = node, Pictures(node)
+    app.state.node, app.state.pictures = node, Pictures(node)
     for part in login, worklist, study, viewer, reading, withdrawal, audit:
         app.include_router(part.router)
     app.mount("/static", StaticFiles(packages=[("dicom_node.console", "static")]))

@@ -7,7 +7,7 @@ import numpy as np
 from assessment import Assessment, EyeAssessment, Finding, Spot
 from dicom_node.console.records import by_source
 from dicom_node.ledger.tables import InstanceRow, StudyRow
-from reports import marks, narrative, wording
+from reports import MARKS as PRINTED_MARKS, Mark, mark_of, narrative, strokes, wording
 
 _CHANGES = "new", "resolved"
 _STATUSES = {"new": "New", "resolved": "Resolved", "persistent": "Persistent", "not_assessable": "Not compared"}
@@ -16,9 +16,9 @@ MARKS = {
         "label": mark.label,
         "colour": "#" + bytes(mark.colour).hex(),
         "edge": "#fffc" if name == "new" else "#000a",  # red needs a light one on a red retina
-        "outline": [line.round(3).tolist() for line in marks.strokes(mark.shape, np.zeros(2), 1)],
+        "outline": [line.round(3).tolist() for line in strokes(mark.shape, np.zeros(2), 1)],
     }
-    for name, mark in (marks.MARKS | {"rejected": marks.Mark("Rejected", "circle", (150, 150, 150))}).items()
+    for name, mark in (PRINTED_MARKS | {"rejected": Mark("Rejected", "circle", (150, 150, 150))}).items()
 }
 """As in the documents."""
 
@@ -117,7 +117,7 @@ def _lesion(index: int, eye: EyeAssessment, finding: Finding) -> Lesion:
         finding.verdict,
     ]
     title = f"{eye.eye or '?'} · {status or wording.LESIONS[finding.kind].capitalize()}"
-    mark = "rejected" if finding.verdict == "rejected" else marks.mark_of(finding)
+    mark = "rejected" if finding.verdict == "rejected" else mark_of(finding)
     description = " · ".join(part for part in parts if isinstance(part, str))
     return Lesion(finding.tracking_uid, index, mark, finding.status, finding.verdict, title, description, finding.views)
 

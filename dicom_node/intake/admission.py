@@ -157,6 +157,7 @@ def _add_instance(session: Session, study: StudyRow, header: Header, key: str, d
         key=key,
         digest=digest,
         caller=caller,
+        camera=f"{caller} {header.camera}",
         received_at=time.time(),
         is_photograph=header.is_photograph,
         state="received" if header.is_photograph else "not_a_photograph",

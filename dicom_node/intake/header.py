@@ -1,5 +1,6 @@
 """Reading a DICOM header. A bad optional attribute counts as absent; a bad identifier refuses the object."""
 
+import hashlib
 import re
 import zlib
 from dataclasses import dataclass
@@ -34,6 +35,7 @@ _FIELD_CENTRES: dict[str, Literal["macula", "disc"]] = {
     "408734008": "disc",  # field 1
 }
 _EARLIEST_PLAUSIBLE_YEAR = 1901  # exports write 1900-01-01 for "unknown"
+_DEVICE = "Manufacturer", "ManufacturerModelName", "DeviceSerialNumber", "StationName", "InstitutionName"
 _META_START = 144  # the preamble, "DICM" and the group length element
 
 
@@ -47,6 +49,8 @@ class Header:
     source: Source
     modality: str
     is_own_result: bool
+    camera: str
+    """A digest of what the header says of the device."""
 
     @property
     def is_photograph(self) -> bool:
@@ -112,7 +116,8 @@ def _parse(header: Dataset) -> Header:
         instance_number=_number(header, "InstanceNumber"),
         lossy=text_of(header, "LossyImageCompression") == "01" or header.file_meta.TransferSyntaxUID in LOSSY_SYNTAXES,
     )
-    return Header(study, source, text_of(header, "Modality"), text_of(header, "Manufacturer") == product.NAME)
+    camera = hashlib.sha256(repr([text_of(header, keyword) for keyword in _DEVICE]).encode()).hexdigest()[:16]
+    return Header(study, source, text_of(header, "Modality"), text_of(header, "Manufacturer") == product.NAME, camera)
 
 
 def text_of(header: Dataset, keyword: str, item_keyword: str | None = None) -> str:

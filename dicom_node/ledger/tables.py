@@ -12,6 +12,7 @@ import msgspec
 from sqlalchemy import Dialect, Double, ForeignKey, Index, MetaData, Text, TypeDecorator, UniqueConstraint
 from sqlalchemy.orm import DeclarativeBase, Mapped, mapped_column, relationship
 
+from analysis import Dirt
 from assessment import Patient, Problem, Source, Study
 
 JobKind = Literal["examine", "search", "report", "publish", "deliver", "commit", "confirm", "retain"]
@@ -29,7 +30,7 @@ class _Json(TypeDecorator[Any]):
     impl = Text
     cache_ok = True
 
-    def __init__(self, kind: type) -> None:
+    def __init__(self, kind: Any) -> None:
         super().__init__()
         self.kind = kind
 
@@ -111,6 +112,7 @@ class InstanceRow(Row):
     """One received object. Its UID is not unique, because cameras reuse them."""
 
     __tablename__ = "instances"
+    __table_args__ = (Index(None, "camera", "id"),)
 
     study_id: Mapped[int] = mapped_column(ForeignKey("studies.id"), index=True)
     uid: Mapped[str] = mapped_column(index=True)
@@ -118,6 +120,10 @@ class InstanceRow(Row):
     key: Mapped[str] = mapped_column(unique=True)
     digest: Mapped[str]
     caller: Mapped[str]
+    camera: Mapped[str] = mapped_column(server_default="")
+    """Equal for the photographs of one camera; empty if that is not known."""
+    dirt: Mapped[tuple[Dirt, ...]] = mapped_column(_Json(tuple[Dirt, ...]), server_default="[]")
+    """What was discounted. It is kept because the photographs that showed it may not be."""
     received_at: Mapped[float]
     is_photograph: Mapped[bool]
     state: Mapped[State] = mapped_column(Text)

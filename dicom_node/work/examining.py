@@ -7,14 +7,26 @@ from pathlib import Path
 
 from sqlalchemy import select
 
-from analysis import Photo, dump_photo, examine, load_photo, method_version
+from analysis import (
+    Dirt,
+    Photo,
+    dump_photo,
+    examine,
+    find_dirt,
+    load_photo,
+    method_version,
+    without_dirt,
+    witnesses_among,
+)
 from dicom_node.intake.pixels import Unusable, read_dicom_pixels, same_pixels
 from dicom_node.ledger import jobs
 from dicom_node.ledger.jobs import Lease
-from dicom_node.ledger.tables import InstanceRow, State
+from dicom_node.ledger.tables import InstanceRow, State, StudyRow
 from dicom_node.node import Node
 
 log = logging.getLogger(__name__)
+
+_LOOK_BACK = 200  # photographs of one camera
 
 
 def examine_instance(node: Node, lease: Lease) -> None:
@@ -37,8 +49,28 @@ def examine_instance(node: Node, lease: Lease) -> None:
             return _settle(node, lease, "duplicate")
         if first.state != "withdrawn":  # otherwise this is its correction
             return _settle(node, lease, "uid_clash")
-    _keep(node, instance.key, examine(rgb, node.settings.method))
-    return _settle(node, lease, "examined")
+    photo = examine(rgb, node.settings.method)
+    dirt = find_dirt(photo, _witnesses(node, instance, photo.version))
+    _keep(node, instance.key, without_dirt(photo, dirt))
+    return _settle(node, lease, "examined", dirt)
+
+
+def _witnesses(node: Node, instance: InstanceRow, version: str) -> list[Photo]:
+    """The camera's latest photographs of other patients, as far as their findings are at hand."""
+    earlier = (
+        select(StudyRow.issuer, StudyRow.patient_id, StudyRow.id, InstanceRow.key)
+        .join(InstanceRow.study)
+        .where(InstanceRow.camera == instance.camera, InstanceRow.id <= instance.id)
+        .where((InstanceRow.state == "examined") | (InstanceRow.id == instance.id))
+    )
+    with node.ledger.reading() as session:
+        rows = session.execute(earlier.order_by(InstanceRow.id.desc()).limit(_LOOK_BACK))
+        (patient, _), *others = [((issuer, patient_id or study), key) for issuer, patient_id, study, key in rows]
+    witnesses = []
+    for key in witnesses_among(others, patient):
+        with suppress(FileNotFoundError, ValueError):
+            witnesses.append(read_findings(node.store.findings(key, version)))
+    return witnesses
 
 
 def give_up_examining(node: Node, lease: Lease) -> None:
@@ -54,7 +86,9 @@ def photo_of(node: Node, key: str, version: str | None = None) -> Photo:
             continue
         except ValueError as error:
             log.warning("A photograph is examined again: %s", error)
-    photo = examine(read_dicom_pixels(node.store.original(key)), node.settings.method)
+    with node.ledger.reading() as session:
+        dirt = session.scalar(select(InstanceRow.dirt).where(InstanceRow.key == key)) or ()
+    photo = without_dirt(examine(read_dicom_pixels(node.store.original(key)), node.settings.method), dirt)
     with suppress(OSError):  # keeping it only saves time
         _keep(node, key, photo)
     return photo
@@ -73,11 +107,11 @@ def _keep(node: Node, key: str, photo: Photo) -> None:
     node.store.write(node.store.findings(key, photo.version), dump_photo(photo))
 
 
-def _settle(node: Node, lease: Lease, state: State) -> None:
+def _settle(node: Node, lease: Lease, state: State, dirt: tuple[Dirt, ...] = ()) -> None:
     with node.ledger.writing() as session:
         jobs.finish(session, lease)
         instance = session.get_one(InstanceRow, lease.subject)
         if instance.state != "withdrawn":
-            instance.state = state
+            instance.state, instance.dirt = state, dirt
         jobs.schedule(session, "report", instance.study_id, instance.study.quiet_at)
     log.info("Examined", extra={"object": instance.id, "study": instance.study_id, "state": state})

@@ -72,9 +72,9 @@ def _masks(eye: EyeAssessment, photograph: PhotographSummary, photo: Photo) -> d
     if not photograph.gradable:  # empty lesion segments would read as a healthy eye
         masks["ungradable"] = lambda: photo.frame.uncrop(photo.frame.field_mask().astype(np.uint8)) > 0
     for kind in MASK_KINDS:
-        if kind in photo.working_masks:
-            has_any = photo.working_masks[kind].max() >= 128 or any(lesion.kind == kind for lesion in photo.lesions)
-            masks[kind] = partial(photo.mask, kind) if has_any else None
+        is_listed = any(lesion.kind == kind for lesion in photo.lesions)
+        if is_listed or kind in photo.working_masks:
+            masks[kind] = partial(photo.mask, kind) if is_listed or photo.working_mask(kind).any() else None
     if eye.progression and photograph.gradable:
         new = [f for f in eye.findings if f.status == "new" and f.views[0].source_uid == photograph.source.uid]
         if new or photograph.source not in eye.progression.unplaced:

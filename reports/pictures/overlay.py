@@ -75,7 +75,7 @@ def _lesion_lines(eye: EyeAssessment, photograph: PhotographSummary, photo: Phot
     lines: dict[str, list[Points]] = defaultdict(list)
     outlines = {(round(lesion.x, 2), round(lesion.y, 2)): lesion.outline for lesion in photo.lesions}
     # Exudates come in hundreds, so a cluster gets one outline.
-    exudates = photo.working_masks.get("hard_exudate", np.zeros((WORKING_SIZE, WORKING_SIZE), np.uint8)).copy()
+    exudates = photo.working_mask("hard_exudate")
     for finding in *eye.findings, *eye.resolved:
         spots = [spot for spot in finding.views if spot.source_uid == photograph.source.uid]
         if not spots:

@@ -10,20 +10,20 @@ from analysis.findings import Disc, Lesion
 from analysis.grading.graders import in_order
 from analysis.imaging.field import WORKING_SIZE, Frame
 from analysis.lesions.position import position_lesion
-from analysis.risks import Risks, grade_of
+from analysis.risks import Risks
 from assessment.grading import grade_eye
 from assessment.thresholds import Thresholds
-from assessment.triage import TABLE, eye_reasons, outcome_of, ungraded_reasons
+from assessment.triage import TABLE, eye_reasons, outcome_of
 
 NONE = Risks(*[0.0] * 7)
-DOUBTFUL_DISC = replace(NONE, glaucoma=0.1)
+DOUBTFUL_DISC = replace(NONE, glaucoma=Thresholds().glaucoma_with_cup)
 EDGE = WORKING_SIZE - 1
 FRAME = Frame(WORKING_SIZE, WORKING_SIZE, (EDGE / 2,) * 2, WORKING_SIZE, ((0, 0), (EDGE, 0), (EDGE, EDGE), (0, EDGE)))
-RISKS = st.builds(Risks, *[st.floats(0, 1)] * 7)
+RISKS = st.builds(Risks, *[st.floats(0, 1)] * 8)
 
 
-def photo(risks=NONE, gradable=True, macula_seen=True, vertical_cdr=0.3):
-    return SimpleNamespace(risks=risks, gradable=gradable, macula_seen=macula_seen, vertical_cdr=vertical_cdr)
+def photo(risks=NONE, macula_seen=True, vertical_cdr=0.3):
+    return SimpleNamespace(risks=risks, macula_seen=macula_seen, vertical_cdr=vertical_cdr)
 
 
 def lesion(kind, fovea_distance=2.0):
@@ -31,8 +31,7 @@ def lesion(kind, fovea_distance=2.0):
 
 
 def outcome(photos, lesions=(), **thresholds):
-    grade = grade_eye(photos, lesions, Thresholds(**thresholds))
-    return outcome_of(eye_reasons(grade) if grade else ungraded_reasons(0))
+    return outcome_of(eye_reasons(grade_eye(photos, photos[-1].risks, lesions, Thresholds(**thresholds))))
 
 
 @pytest.mark.parametrize(
@@ -43,16 +42,13 @@ def outcome(photos, lesions=(), **thresholds):
         ([photo(), photo(replace(NONE, referable_dr=1), macula_seen=False)], [lesion("haemorrhage")], "refer"),
         ([photo(replace(NONE, proliferative_dr=1))], [], "urgent"),
         ([photo()], [lesion("hard_exudate", 0.9)], "refer"),
-        ([photo()], [lesion("hard_exudate", 1.1)], "routine"),
         ([photo(DOUBTFUL_DISC, vertical_cdr=0.699)], [], "refer"),
         ([photo(vertical_cdr=0.75)], [], "routine"),
         ([photo(replace(NONE, amd=1))], [], "refer"),
         ([photo(replace(NONE, other_abnormality=1))], [], "review"),
-        ([photo()], [lesion("haemorrhage")] * 8, "review"),
-        ([photo(replace(NONE, any_dr=1))], [], "review"),
+        ([photo()], [lesion("haemorrhage")] * 8, "refer"),
+        ([photo(replace(NONE, any_dr=1))], [], "routine"),
         ([photo(macula_seen=False)], [], "retake"),
-        ([photo(gradable=False)], [], "retake"),
-        ([photo(), photo(gradable=False)], [], "routine"),
     ],
 )
 def test_an_eye_is_triaged_by_the_table(photos, lesions, expected):
@@ -66,11 +62,9 @@ def test_a_site_can_move_a_threshold():
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
-@given(RISKS, RISKS, st.booleans())
-def test_another_field_never_lowers_the_grade_and_an_unseen_macula_is_never_routine(first, second, macula_seen):
-    both = grade_eye([photo(first, macula_seen=macula_seen), photo(second, macula_seen=False)], [])
-    assert both.dr_grade == max(grade_of(first), grade_of(second))
-    assert macula_seen or outcome_of(eye_reasons(both)) != "routine"
+@given(RISKS)
+def test_an_unseen_macula_is_never_routine(risks):
+    assert outcome([photo(risks, macula_seen=False)]) != "routine"
 
 
 @settings(derandomize=True, deadline=None, max_examples=60)
@@ -78,7 +72,7 @@ def test_another_field_never_lowers_the_grade_and_an_unseen_macula_is_never_rout
 def test_a_worse_grade_is_never_likelier_and_no_risk_is_lowered(risks):
     (ordered,) = in_order(np.array([astuple(risks)]))
     assert (np.diff(ordered[:4]) <= 0).all()
-    assert (ordered >= astuple(risks)).all()
+    assert (ordered[:7] >= astuple(risks)[:7]).all() and ordered[7] <= ordered[1]
 
 
 def test_the_gravest_reason_decides():

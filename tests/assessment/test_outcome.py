@@ -30,12 +30,10 @@ def macula_hidden(seen):
         (lambda: at_grade(4), "urgent", "proliferative_dr"),
         (lambda: at_grade(3), "urgent", "severe_dr"),
         (lambda: at_grade(2), "refer", "moderate_dr"),
-        (lambda: photo(kinds=["hard_exudate"], places=[FOVEA]), "refer", "macular_exudate"),
         (lambda: photo(risks=risks(glaucoma=1)), "refer", "glaucoma_suspect"),
         (lambda: photo(cdr=0.64), "refer", "cdr_asymmetry"),
         (lambda: photo(risks=risks(amd=1)), "refer", "amd_suspect"),
         (lambda: photo(risks=risks(other_abnormality=1)), "review", "other_abnormality"),
-        (lambda: photo(kinds=["haemorrhage"] * 30), "review", "evidence_disagrees"),
         (lambda: photo(risks=None), "review", "analysis_failed"),
         (lambda: ungradable(photo()), "retake", "ungradable"),
         (lambda: photo(fovea=None), "retake", "macula_not_seen"),
@@ -48,13 +46,26 @@ def test_each_reason_gives_its_outcome_in_words(left, outcome, reason):
     assert narrative.impression(assessment)[0] == f"{outcome.upper()}. Left eye: {wording.REASONS[reason]}."
 
 
+@pytest.mark.parametrize(
+    ("kinds", "grade", "reasons"),
+    [
+        (["hard_exudate", "microaneurysm"], 2, ["moderate_dr", "macular_exudate"]),
+        (["hard_exudate", "haemorrhage"], 0, []),
+        (["hard_exudate"], 2, ["moderate_dr", "evidence_disagrees"]),
+    ],
+)
+def test_exudate_at_the_fovea_counts_only_beside_red_lesions_in_an_eye_graded_for_it(kinds, grade, reasons):
+    assessment = both(photo(kinds=kinds, grade=grade, places=[FOVEA, (400, 400)]))
+    assert [cause.reason for cause in assessment.causes] == reasons
+
+
 def test_severe_signs_in_an_ungradable_eye_do_not_wait_for_a_retake():
     assessment = both(replace(ungradable(photo()), risks=risks(3)))
     assert (assessment.outcome, assessment.causes) == ("refer", (Cause("severe_signs", "L"), Cause("ungradable", "L")))
 
 
 def test_a_larger_cup_refers_no_one_whose_disc_rules_glaucoma_out():
-    assert both(photo(cdr=0.75, risks=risks(glaucoma=0.02))).outcome == "routine"
+    assert both(photo(cdr=0.75, risks=risks(glaucoma=0.002))).outcome == "routine"
 
 
 @pytest.mark.parametrize(("grade", "flag"), [(0, "N"), (1, "A")])

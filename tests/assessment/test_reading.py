@@ -44,11 +44,12 @@ def test_an_added_lesion_raises_the_grade_unless_the_reader_gives_one(healthy, k
     assert left(signed(healthy, added=lesion, eyes=(EyeReading("L", dr_grade=0),))).grade.dr_grade == 0
 
 
-def test_lesions_too_few_for_the_machines_grade_count_once_a_reader_stands_behind_them():
-    visit = followed(assessed(("L", photo()), date="2024-03-10"), photo(kinds=["microaneurysm"] * 2), new=[0, 1])
-    assert narrative.eye_facts(left(visit))["Lesions"] == "2 microaneurysms (too few to raise the grade)"
+def test_lesions_that_the_comparison_reveals_raise_the_grade_to_what_they_define():
+    doubtful = photo(kinds=["microaneurysm"] * 2, grade=0)
+    assert not left(assessed(("L", doubtful))).findings
+    visit = followed(assessed(("L", photo()), date="2024-03-10"), doubtful, new=[0, 1])
+    assert (left(visit).grade.dr_grade, narrative.eye_facts(left(visit))["Lesions"]) == (1, "2 microaneurysms")
     assert signed(visit).assessment.outcome == "early_recall"
-    assert left(signed(visit, accepted=(left(visit).findings[0].tracking_uid,))).grade.dr_grade == 1
 
 
 def test_a_reader_grades_what_the_machine_could_not_and_may_refuse_what_it_graded(healthy):

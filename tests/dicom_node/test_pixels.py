@@ -61,7 +61,7 @@ def ybr_422():
 
 
 def palette():
-    picture = PIL.Image.fromarray(RGB).quantize(256)
+    picture = PIL.Image.fromarray(RGB).quantize(256, PIL.Image.Quantize.MEDIANCUT)
     dataset = native(np.asarray(picture), PhotometricInterpretation="PALETTE COLOR", SamplesPerPixel=1)
     table = np.resize(picture.getpalette(), (256, 3)).astype("<u2") * 257
     for colour, column in zip(("Red", "Green", "Blue"), table.T, strict=True):
@@ -90,14 +90,12 @@ EXACT = {
     "no planar configuration": lambda: without(native(), "PlanarConfiguration"),
     "empty number of frames": lambda: native(NumberOfFrames=None),
     "RLE": lambda: compressed(native(), uid.RLELossless),
-    "JPEG-LS": lambda: compressed(native(), uid.JPEGLSLossless),
     "JPEG 2000": lambda: holding(encoded("JPEG2000", no_jp2=True), "RGB", uid.JPEG2000Lossless),
     "JPEG 2000 RCT": lambda: holding(encoded("JPEG2000", no_jp2=True, mct=1), "YBR_RCT", uid.JPEG2000Lossless),
     "JPEG 2000 in a JP2 box": lambda: holding(encoded("JPEG2000"), "RGB", uid.JPEG2000Lossless),
     "16 bits": lambda: deep(WIDE * 257, 16),
     "12 bits": lambda: deep(WIDE * 16, 12),
     "12 bits declared as 16": lambda: deep(WIDE * 16, 16),
-    "16 bits JPEG-LS": lambda: compressed(deep(WIDE * 257, 16), uid.JPEGLSLossless),
 }
 LOSSY = {
     "YBR_FULL": lambda: native(convert_color_space(RGB, "RGB", "YBR_FULL"), PhotometricInterpretation="YBR_FULL"),
@@ -139,9 +137,10 @@ def test_every_encoding_gives_the_photograph(case, tmp_path):
 
 
 @pytest.mark.parametrize("make", [native, EXACT["16 bits"]])
-def test_lossless_jpeg_from_dcmtk(make, tmp_path, programs):
-    programs("dcmcjpeg")
-    subprocess.run(["dcmcjpeg", "+e1", saved(make(), tmp_path), tmp_path / "lossless.dcm"], check=True)
+@pytest.mark.parametrize("encoder", [("dcmcjpeg", "+e1"), ("dcmcjpls", "+el")], ids=["JPEG", "JPEG-LS"])
+def test_lossless_jpeg_from_dcmtk(make, encoder, tmp_path, programs):
+    programs(encoder[0])
+    subprocess.run([*encoder, saved(make(), tmp_path), tmp_path / "lossless.dcm"], check=True)
     assert np.array_equal(read_dicom_pixels(tmp_path / "lossless.dcm"), RGB)
 
 
@@ -172,7 +171,7 @@ PICTURES = {
     "rotated.jpg": rotated,
     "rotated.png": rotated,
     "alpha.png": lambda file: PIL.Image.fromarray(RGB).convert("RGBA").save(file),
-    "palette.png": lambda file: PIL.Image.fromarray(RGB).quantize(256).save(file),
+    "palette.png": lambda file: PIL.Image.fromarray(RGB).quantize(256, PIL.Image.Quantize.MEDIANCUT).save(file),
     "cmyk.jpg": lambda file: PIL.Image.fromarray(RGB).convert("CMYK").save(file, quality=98),
     "deep.tiff": lambda file: tifffile.imwrite(file, (WIDE * 257).astype(np.uint16), photometric="rgb"),
     "png named.jpg": lambda file: PIL.Image.fromarray(RGB).save(file, "PNG"),

@@ -24,6 +24,7 @@ def released(shared_data, tmp_path):
 def test_a_released_data_folder_keeps_its_study_revisions_documents_and_audit_trail(released):
     with released.node.ledger.reading() as session:
         study = session.scalars(select(StudyRow)).one()
+        assert [(row.camera, row.dirt) for row in study.instances] == [("", ())]
         assert [row.status for row in study.revisions] == ["preliminary", "final"]
         for row in study.revisions:
             assessment = Assessment.from_json(row.assessment)

@@ -107,7 +107,7 @@ def test_highdicom_reads_the_report_as_tid_1500(files):
     report = hd.sr.srread(files["SR"][0]).content
     (group,) = report.get_planar_roi_measurement_groups(finding_type=codes.STRUCTURES["hard_exudate"])
     assert group.roi.value.tolist() == [[460.5, 400.5]]  # DICOM counts from the pixel's corner
-    assert [measurement.value for measurement in group.get_measurements()] == [0.9, 2.13]
+    assert [measurement.value for measurement in group.get_measurements()] == [0.97, 2.13]
 
 
 def test_the_summary_gives_counts_rates_and_shifts(files, progressing):

@@ -17,6 +17,7 @@ from analysis.lesions.position import position_lesion
 from analysis.risks import Risks
 from assessment.assessing import assess
 from assessment.corrections import apply_reading, sign
+from assessment.grading import least_grade
 from assessment.reading import Reading, Signature
 from assessment.study import Source
 from assessment.thresholds import DEFAULT_THRESHOLDS
@@ -40,11 +41,16 @@ def _unexamined(eye, seed):
 
 def risks(grade=0, **others):
     steps = [float(grade >= step) for step in (1, 2, 3, 4)]
-    return replace(Risks(*steps, amd=0.0, glaucoma=0.12, other_abnormality=0.0), **others)
+    return replace(
+        Risks(*steps, amd=0.0, glaucoma=DEFAULT_THRESHOLDS.glaucoma_with_cup, other_abnormality=0.0), **others
+    )
 
 
-def photo(eye="L", kinds=(), grade=0, cdr=0.44, seed=1, places=None, **changes):
-    """A simulated photograph with a lesion of each of `kinds`: in rows from (400, 400), unless `places` says where."""
+def photo(eye="L", kinds=(), grade=None, cdr=0.44, seed=1, places=None, **changes):
+    """A simulated photograph with a lesion of each of `kinds`: in rows from (400, 400), unless `places` says where.
+
+    Its grade is the least that they define, unless `grade` says otherwise.
+    """
     blank = _unexamined(eye, seed)
     disc = Disc(220.0 if eye == "L" else 1190.0, 650.0, 180.0, cdr, 0.4, 0.18, Rim(0.3, 0.28, 0.26, 0.2))
     masks = {kind: np.zeros((WORKING_SIZE, WORKING_SIZE), np.uint8) for kind in MASK_KINDS}
@@ -58,7 +64,7 @@ def photo(eye="L", kinds=(), grade=0, cdr=0.44, seed=1, places=None, **changes):
     for index, kind in enumerate(kinds):
         x, y = places[index] if places else (400.0 + 30 * (index % 20), 400.0 + 30 * (index // 20))
         outline = ((x - 3, y - 3), (x + 3, y - 3), (x + 3, y + 3), (x - 3, y + 3))
-        lesions.append(position_lesion(Lesion(kind, x, y, 0.9, 36.0, outline), FOVEA, disc, eye, blank.frame))
+        lesions.append(position_lesion(Lesion(kind, x, y, 0.97, 36.0, outline), FOVEA, disc, eye, blank.frame))
         paint(kind, x, y, 3)
     findings = {
         "eye": eye,
@@ -69,7 +75,7 @@ def photo(eye="L", kinds=(), grade=0, cdr=0.44, seed=1, places=None, **changes):
         "lesions": tuple(lesions),
         "candidates": tuple(lesions),
         "working_masks": masks,
-        "risks": risks(grade),
+        "risks": risks(least_grade(lesions) if grade is None else grade),
     }
     return replace(blank, **findings | changes)
 
@@ -103,19 +109,20 @@ def followed(prior, now, *others, new=(), persistent=(), resolved=(), unsettled=
     """A visit whose left eye, `now`, changed as dictated. Lesions are given by their index in their photograph."""
     before = prior.photo_of(prior.assessment.eyes[1].photographs[0].source)
 
-    def change(kind, lesion, here, there):
-        return Change(
-            kind, lesion.kind, 0.8, here, lesion.x, lesion.y, lesion.outline, Place(there, lesion.x + 1, lesion.y)
-        )
+    def compare(priors, currents, links):
+        def change(kind, lesion, here, there):
+            counterpart = Place(there, lesion.x + 1, lesion.y)
+            return Change(kind, lesion.kind, 0.8, here, lesion.x, lesion.y, lesion.outline, counterpart)
 
-    changes = (
-        *(change("new", now.lesions[index], now, before) for index in new),
-        *(change("persistent", now.lesions[index], now, before) for index in persistent),
-        *(change("resolved", before.lesions[index], before, now) for index in resolved),
-    )
-    places = tuple(Place(before, before.lesions[index].x, before.lesions[index].y) for index in unsettled)
-    comparison = Comparison(changes, (), places, 0.87, (), Shift(0.1, 0.3, 0.05), Shift(0.4, 0.44, 0.1))
-    with patch("assessment.comparing.compare", lambda *_: comparison):
+        changes = (
+            *(change("new", now.lesions[index], currents[0], priors[0]) for index in new),
+            *(change("persistent", now.lesions[index], currents[0], priors[0]) for index in persistent),
+            *(change("resolved", before.lesions[index], priors[0], currents[0]) for index in resolved),
+        )
+        places = tuple(Place(priors[0], before.lesions[index].x, before.lesions[index].y) for index in unsettled)
+        return Comparison(changes, (), places, 0.87, (), Shift(0.1, 0.3, 0.05), Shift(0.4, 0.44, 0.1))
+
+    with patch("assessment.comparing.compare", compare):
         return assessed(*others, ("L", now), earlier=[prior], **options)
 
 
