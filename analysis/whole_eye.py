@@ -72,7 +72,8 @@ def _cross_checked(photo: Photo, photos: Sequence[Photo], mosaic: Mosaic) -> Pho
     denied = {
         each for each, seen in zip(doubtful, views, strict=True) if seen and not any(shows(v, each) for v in seen)
     }
-    return weighed(replace(photo, candidates=tuple(each for each in photo.candidates if each not in denied)))
+    kept = tuple(each for each in photo.candidates if each not in denied)
+    return weighed(replace(photo, candidates=kept)) if denied else photo
 
 
 def _marks(photo: Photo) -> tuple[Points, Floats, Mask]:

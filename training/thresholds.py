@@ -34,7 +34,7 @@ def listing_scores(course: Course) -> Iterator[tuple[str, float]]:
 
 
 def _best_score(kind: LesionKind, outlined: Sequence[Case]) -> float:
-    """The score with the best F1 over the lesions of diseased eyes."""
+    """The score with the best F0.5 in diseased eyes, which favours precision: what is not listed stays a candidate."""
     scores, hits, lesions = [], [], 0
     for case in outlined:
         reach = 2 * round(HIT_RADIUS * case.photo.frame.diameter / 2) + 1
@@ -44,7 +44,7 @@ def _best_score(kind: LesionKind, outlined: Sequence[Case]) -> float:
         scores += [candidate.score for candidate in found]
         hits += [near[round(candidate.y), round(candidate.x)] for candidate in found]
     kept = np.array(scores) >= _SCORES[:, None]
-    return float(_SCORES[np.argmax(kept @ np.array(hits, float) / (kept.sum(axis=1) + lesions + 1))])
+    return float(_SCORES[np.argmax(kept @ np.array(hits, float) / (4 * kept.sum(axis=1) + lesions + 1))])
 
 
 def quality_thresholds(course: Course) -> Iterator[tuple[str, float]]:

@@ -12,6 +12,7 @@ from analysis.quality.verdicts import Opinion
 READABLE = chosen("thresholds")["readable"]
 """The least `readable` verdict of a gradable photograph."""
 _FUNDUS = 0.5
+_MURKY_FUNDUS = 0.2  # blur hides what marks a fundus, and the photographer needs to hear of the blur
 _VISIBLE = 0.5
 _VISIBLE_SIZE = 160
 _LEAST_LIT = 0.45  # of the field's circle; less means that the beam missed the pupil
@@ -25,7 +26,7 @@ def refused(defect: Defect) -> Quality:
 
 def judge_quality(opinion: Opinion, frame: Frame, field_centre: FieldCentre) -> Quality:
     verdicts = opinion.verdicts
-    if verdicts.fundus < _FUNDUS:
+    if verdicts.fundus < (_FUNDUS if verdicts.readable >= READABLE else _MURKY_FUNDUS):
         return refused("not_fundus")
     field = frame.field_mask(_VISIBLE_SIZE, RIM)
     visible = (cv2.resize(opinion.visibility, field.shape) >= _VISIBLE) & field

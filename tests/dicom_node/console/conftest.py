@@ -12,7 +12,10 @@ from tests.support.office import Office
 def quick(examine_once):
     """Real findings under a fixed grade, and a hash that is cheap."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr("dicom_node.work.examining.examine", lambda *given: replace(examine_once(*given), risks=risks(2)))
+        patch.setattr(
+            "dicom_node.work.examining.examine",
+            lambda *given: replace(examine_once(*given), risks=risks(2), evidence={}),
+        )
         patch.setattr("dicom_node.console.accounts._hasher", PasswordHasher.from_parameters(profiles.CHEAPEST))
         yield
 
