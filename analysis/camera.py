@@ -58,10 +58,10 @@ def find_dirt(photo: Photo, witnesses: Sequence[Photo]) -> tuple[Dirt, ...]:
     radii = np.array([suspect.radius for suspect in suspects]) * photo.frame.scale
     signs = np.array([-1 if suspect.kind in RED_LESIONS else 1 for suspect in suspects])
     own = signs * _contrasts(photo, grids, shapes)
-    theirs = np.array([signs * _contrasts(each, grids, shapes) for each in witnesses])
+    theirs = np.array([signs * _contrasts(each, _on_sensor(grids, photo, each), shapes) for each in witnesses])
     # Over a wide area, the camera's uneven light gives every photograph some contrast.
     least = np.maximum(_SAME_DEPTH * own, _LEAST_CONTRAST * np.maximum(radii / _WIDE, 1))
-    heard = np.array([_can_speak(each, centres, radii) for each in witnesses])
+    heard = np.array([_can_speak(each, _on_sensor(centres, photo, each), radii) for each in witnesses])
     agree = heard & (least < theirs) & (theirs < own / _SAME_DEPTH)
     # Any run of the latest witnesses may convict, unless they showed before it that the lens was cleaned.
     lead = agree.cumsum(axis=0) - heard.cumsum(axis=0) / 2
@@ -107,6 +107,12 @@ def _probe(photo: Photo, lesion: Lesion) -> tuple[Floats, Floats]:
     corners = np.round(((outline - centre) / step + _SIDE // 2) * 16).astype(np.int32)
     shape = cv2.GaussianBlur(cv2.fillPoly(np.zeros((_SIDE, _SIDE), np.float32), [corners], [1], shift=4), (3, 3), 0)
     return grid.reshape(-1, 2).astype(np.float32), shape.ravel()
+
+
+def _on_sensor(points: Points, photo: Photo, witness: Photo) -> Points:
+    """The same places in the witness's working pixels. Dust stays on the sensor while the field's circle wanders."""
+    scale = witness.frame.width / photo.frame.width
+    return witness.frame.to_working((photo.frame.to_photograph(points) + 0.5) * scale - 0.5).astype(np.float32)
 
 
 def _contrasts(photo: Photo, grids: Floats, shapes: Floats) -> Floats:

@@ -14,7 +14,7 @@ from analysis.imaging.relief import RIM, field_relief
 from analysis.lesions.network import find_lesions
 from analysis.quality.gradability import judge_quality
 from analysis.quality.smears import without_smears
-from analysis.quality.verdicts import ask_quality_network, seconded
+from analysis.quality.verdicts import ask_quality_network
 
 MODELS = "quality", "layout", "vessels", "disc", "lesions", "signs", "graders"
 
@@ -22,8 +22,7 @@ MODELS = "quality", "layout", "vessels", "disc", "lesions", "signs", "graders"
 def examine_default(frame: Frame, pixels: Image, version: str) -> Photo:
     anatomy = find_anatomy(pixels, frame)
     layout, disc = anatomy.layout, anatomy.disc
-    signs = find_signs(pixels, frame, disc)
-    opinion = seconded(ask_quality_network(pixels, frame), signs.unreadable)
+    opinion = ask_quality_network(pixels, frame)
     quality = without_smears(judge_quality(opinion, frame, layout.field_centre), pixels, frame)
     photo = Photo("default", version, frame, pixels, quality, find_landmarks(pixels, frame))
     if "not_fundus" in quality.defects:
@@ -42,6 +41,6 @@ def examine_default(frame: Frame, pixels: Image, version: str) -> Photo:
             fovea=anatomy.fovea,
             candidates=found.candidates,
             working_masks={"vessels": find_vessels(relief, field), **anatomy.masks, **found.masks},
-            evidence=picture_evidence(pixels, frame, disc, signs),
+            evidence=picture_evidence(pixels, frame, disc, find_signs(pixels, frame, disc)),
         )
     )

@@ -27,10 +27,10 @@ from training.diagnoses import GRADE_RISKS, diagnoses
 from training.sets import SETS
 
 RISKS = [field.name for field in fields(Risks)]
-# With cameras left out, the bright lesions and the lesions' areas add nothing to the count of red ones.
+# With cameras left out, bright lesions and areas add nothing to the red lesions' count and surest haemorrhage.
 _INPUTS = {
     "any_dr": "sign_(any|referable)_dr|red_count|red_best|sharpness",
-    "referable_dr": "sign_(any|referable|severe)_dr|sign_laser|red_count|sharpness",
+    "referable_dr": "sign_(any|referable|severe)_dr|sign_laser|red_count|haemorrhage_best|sharpness",
     "severe_dr": "sign_(referable|severe|proliferative)_dr|sign_laser|red_count",
     "proliferative_dr": "sign_(severe|proliferative)_dr|sign_laser|haemorrhage_area",
     "amd": "sign_amd|hard_exudate_area|microaneurysm_count",

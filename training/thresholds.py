@@ -7,18 +7,18 @@ import cv2
 import numpy as np
 
 from analysis import examine
-from analysis.findings import LESION_KINDS, LesionKind, Photo
+from analysis.findings import LESION_KINDS, RED_LESIONS, LesionKind, Photo
 from analysis.manifest import chosen
 from analysis.quality.gradability import judge_quality
 from analysis.quality.smears import without_smears
-from analysis.quality.verdicts import ask_quality_network, seconded
+from analysis.quality.verdicts import ask_quality_network
 from evaluation.dataset import Sample, spread
 from evaluation.lesions import HIT_RADIUS, MASK_COLUMNS
 from evaluation.measure import Case
 from evaluation.quality import is_good
 from training.course import GRADES_EVERY, Course, course_parser, plan_course
 
-_GOOD_REFUSED = 0.02  # under the aim of 4%, since every refusal costs a healthy patient a retake
+_GOOD_REFUSED = 0.03  # under the aim of 4%, since every refusal costs a healthy patient a retake
 _MACULAE_LOST = 0.01
 _MOST_GOOD = 150  # photographs from one set
 _SCORES = np.arange(0.4, 0.96, 0.01)
@@ -38,11 +38,15 @@ def _best_score(kind: LesionKind, outlined: Sequence[Case]) -> float:
     scores, hits, lesions = [], [], 0
     for case in outlined:
         reach = 2 * round(HIT_RADIUS * case.photo.frame.diameter / 2) + 1
-        near = cv2.dilate(np.asarray(case.truth(MASK_COLUMNS[kind]), np.uint8), np.ones((reach, reach), np.uint8))
-        lesions += cv2.connectedComponents(near)[0] - 1
+        near = {
+            each: cv2.dilate(truth.view(np.uint8), np.ones((reach, reach), np.uint8))
+            for each in (RED_LESIONS if kind in RED_LESIONS else [kind])  # graders name a small red lesion either way
+            if (truth := case.truth(MASK_COLUMNS[each])) is not None
+        }
+        lesions += cv2.connectedComponents(near[kind])[0] - 1
         found = [candidate for candidate in case.photo.candidates if candidate.kind == kind]
         scores += [candidate.score for candidate in found]
-        hits += [near[round(candidate.y), round(candidate.x)] for candidate in found]
+        hits += [any(mask[round(each.y), round(each.x)] for mask in near.values()) for each in found]
     kept = np.array(scores) >= _SCORES[:, None]
     return float(_SCORES[np.argmax(kept @ np.array(hits, float) / (4 * kept.sum(axis=1) + lesions + 1))])
 
@@ -53,7 +57,7 @@ def quality_thresholds(course: Course) -> Iterator[tuple[str, float]]:
     for sample in (each for name in course.shares("quality") for each in _good(course, name)):
         if not (photo := examine(sample.image())).evidence:
             continue
-        opinion = seconded(ask_quality_network(photo.pixels, photo.frame), photo.evidence["sign_unreadable"])
+        opinion = ask_quality_network(photo.pixels, photo.frame)
         readable.append(opinion.verdicts.readable)
         if (photo := replace(photo, quality=judge_quality(opinion, photo.frame, "macula"))).macula_seen:
             lost.append([_loses_its_macula(photo, least) for least in _TEXTURES])

@@ -63,6 +63,11 @@ def weighed(photo: Photo) -> Photo:
 
 
 def in_order(risks: Floats) -> Floats:
-    """N×8 risks in which a worse grade is never likelier than a milder one, nor macular exudate than grade 2."""
-    grades = np.maximum.accumulate(risks[:, 3::-1], axis=1)[:, ::-1]
-    return np.hstack([grades, risks[:, 4:-1], np.minimum(risks[:, -1:], grades[:, 1:2])])
+    """N×8 risks in which nothing is likelier than what it implies.
+
+    The risk of severe disease is overstated by design, so it gives way. Any other raises those that it implies.
+    """
+    mild, referable, severe, proliferative, *others, macular = risks.T
+    referable = np.max([referable, proliferative, macular], axis=0)
+    severe = np.clip(severe, proliferative, referable)
+    return np.column_stack([np.maximum(mild, referable), referable, severe, proliferative, *others, macular])

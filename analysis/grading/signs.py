@@ -30,6 +30,7 @@ class Signs(NamedTuple):
     laser_scars: float
     macular_exudate: float
     unreadable: float
+    """Taught so that a fault is not taken for disease. The quality network judges it better."""
     glaucomatous_disc: float
 
 

@@ -1,10 +1,10 @@
 """The quality network's opinion of a photograph."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import expit, logit
+from scipy.special import expit
 
 from analysis.arrays import Floats, Image
 from analysis.imaging.field import Frame
@@ -39,9 +39,3 @@ def ask_quality_network(pixels: Image, frame: Frame) -> Opinion:
     view = whole_view(pixels, frame.field_mask(QUALITY_SIZE, RIM))
     maps, logits = run_model("quality", np.stack([view, view[..., ::-1]]))
     return Opinion(Verdicts(*expit(logits.mean(axis=0)).tolist()), expit((maps[0, 0] + maps[1, 0, :, ::-1]) / 2))
-
-
-def seconded(opinion: Opinion, unreadable: float) -> Opinion:
-    """Averaged with the signs network's logit, since that one sees the photograph larger."""
-    readable = float(expit((logit(opinion.verdicts.readable) - unreadable) / 2))
-    return replace(opinion, verdicts=opinion.verdicts._replace(readable=readable))

@@ -69,10 +69,10 @@ def test_an_unseen_macula_is_never_routine(risks):
 
 @settings(derandomize=True, deadline=None, max_examples=60)
 @given(RISKS)
-def test_a_worse_grade_is_never_likelier_and_no_risk_is_lowered(risks):
+def test_a_worse_grade_is_never_likelier_and_only_the_severe_risk_is_lowered(risks):
     (ordered,) = in_order(np.array([astuple(risks)]))
     assert (np.diff(ordered[:4]) <= 0).all()
-    assert (ordered[:7] >= astuple(risks)[:7]).all() and ordered[7] <= ordered[1]
+    assert np.delete(ordered >= astuple(risks), 2).all() and ordered[7] <= ordered[1]
 
 
 def test_the_gravest_reason_decides():
