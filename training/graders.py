@@ -44,8 +44,8 @@ _RARE = -6  # the logit of a risk that the sets give no examples of
 _FALSE_ALARMS = {
     "glaucoma": 0.015,
     "glaucoma_with_cup": 0.04,
-    "amd": 0.005,
-    "other_abnormality": 0.01,
+    "amd": 0.01,
+    "other_abnormality": 0.03,
 }
 """The share of healthy photographs that may reach each threshold. With retinopathy's, this is the whole budget."""
 _AIMS = {

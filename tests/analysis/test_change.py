@@ -136,7 +136,7 @@ def test_a_red_speck_that_stays_put_in_the_camera_is_no_change():
 
     assert np.linalg.norm(places([0], 1) - places([0], 2)) > 20
     prior, current = dusty(1), dusty(2)
-    assert current.lesions
+    assert lie_on([each for each in current.candidates if each.kind in RED_LESIONS and each.score > 0.7], [(850, 600)])
     assert not compare([prior], [current]).changes
 
 
