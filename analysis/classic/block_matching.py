@@ -1,4 +1,7 @@
-"""The optic disc's place, by matching blocks against reference blocks in a k-d tree."""
+"""The optic disc's place, by matching blocks against reference blocks in a k-d tree.
+
+As in the glaucoma paper that docs/classic.md describes (Biomedical Research).
+"""
 
 from functools import cache
 

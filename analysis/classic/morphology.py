@@ -1,4 +1,7 @@
-"""Lesions by thresholds and shape, once morphology has removed the vessels."""
+"""Lesions by thresholds and shape, once morphology has removed the vessels.
+
+As in the staging paper (Biomedical Research, doi:10.4066/biomedicalresearch.29-17-480).
+"""
 
 from collections.abc import Iterator
 from dataclasses import dataclass

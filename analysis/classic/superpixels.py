@@ -1,4 +1,7 @@
-"""The optic disc and its cup, by classifying SLIC superpixels with support vector machines."""
+"""The optic disc and its cup, by classifying SLIC superpixels with support vector machines.
+
+As in the glaucoma paper that docs/classic.md describes (Biomedical Research).
+"""
 
 from dataclasses import dataclass
 

@@ -1,4 +1,8 @@
-"""The texture of the retina between the vessels: co-occurrence, local binary patterns and thresholded specks."""
+"""The texture of the retina between the vessels: co-occurrence, local binary patterns and thresholded specks.
+
+The first is from the staging paper (Biomedical Research, doi:10.4066/biomedicalresearch.29-17-480), and the
+others from Arathy, "Automatic System for Retinal Disease Screening".
+"""
 
 import cv2
 import numpy as np

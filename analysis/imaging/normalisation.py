@@ -8,7 +8,7 @@ import numpy as np
 from analysis.arrays import Floats, Image, Mask
 
 BLOB_SIGMAS = 0.7 * 2 ** (np.arange(6) / 2)
-"""The scales at which a small red lesion shows, as in Adal et al. 2018."""
+"""The scales at which a small red lesion shows, as in Adal et al."""
 _SURVEY_SIZE = 320
 _COARSE_SIZE = 80
 _LUMINOSITY_REACH = 0.015  # Gaussian sigma, in field diameters
