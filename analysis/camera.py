@@ -47,11 +47,12 @@ def witnesses_among[Item](latest_first: Iterable[tuple[Hashable, Item]], patient
     return list(islice(admitted(), MOST_WITNESSES))
 
 
-def find_dirt(photo: Photo, witnesses: Sequence[Photo]) -> tuple[Dirt, ...]:
+def find_dirt(photo: Photo, recent: Iterable[Photo]) -> tuple[Dirt, ...]:
     """The candidates that most of the latest few witnesses, or of any longer run, show too. The latest comes first."""
     suspects = [candidate for candidate in photo.candidates if candidate.score >= _LEAST_SCORE]
-    witnesses = [each for each in witnesses if each.gradable and not _is_same_retina(photo, each)]
-    if not (photo.evidence and suspects and witnesses):
+    if not (photo.evidence and suspects):
+        return ()
+    if not (witnesses := [each for each in recent if each.gradable and not _is_same_retina(photo, each)]):
         return ()
     grids, shapes = map(np.array, zip(*(_probe(photo, suspect) for suspect in suspects), strict=True))
     centres = photo.frame.to_working([(suspect.x, suspect.y) for suspect in suspects])

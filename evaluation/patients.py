@@ -20,7 +20,6 @@ from assessment import (
     Triage,
     Visit,
     assess,
-    least_grade,
     outcome_of,
 )
 from evaluation.dataset import Sample
@@ -85,10 +84,6 @@ class Decision:
         return max((grade for each in self.samples if (grade := true_grade(each)) is not None), default=None)
 
     @property
-    def is_healthy(self) -> bool:
-        return all(map(is_healthy, self.samples))
-
-    @property
     def assessed_eye(self) -> EyeAssessment:
         return next(eye for eye in self.assessment.eyes if eye.photographs and eye.photographs[0].source in self.cases)
 
@@ -132,16 +127,11 @@ def _graded(*grades: int) -> _Test:
 
 
 def _healthy(decision: Decision) -> bool:
-    return decision.is_healthy
+    return all(map(is_healthy, decision.samples))
 
 
 def _has_other_disease(decision: Decision) -> bool:
     return any(each.row.get("disease") == "other" and has_other_disease(each) for each in decision.samples)
-
-
-def _contradicts_its_grade(decision: Decision) -> bool:
-    eye = decision.assessed_eye
-    return eye.grade is not None and least_grade(eye.findings) > eye.grade.dr_grade
 
 
 def _oedema_agrees(decision: Decision) -> bool:
@@ -193,7 +183,6 @@ EYE_MEASURES = [
         "Grade 0 or 1 eyes referred on one field", _is_mild_in_several_fields, _referred_on_one_field, shown_if=None
     ),
     _share("Eyes with another retinal disease routine", _has_other_disease, _outcome_in("routine"), shown_if=True),
-    _share("Eyes whose lesions contradict their grade", _graded(*range(5)), _contradicts_its_grade, shown_if=True),
     _share(
         "Oedema risk correct",
         lambda decision: bool(decision.samples[0].row.get("dme_risk")),

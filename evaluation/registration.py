@@ -10,6 +10,7 @@ import numpy as np
 
 from analysis import Floats, Method, Montage, Mosaic, Relief, Transform, examine, find_link, survey
 from evaluation.dataset import Sample, read_samples, read_table, spread
+from evaluation.examining import patient_of
 from evaluation.intervals import proportion
 from evaluation.measure import mean
 from evaluation.results import Exhibit, Result, Track, untracked
@@ -23,7 +24,7 @@ def eyes_of(samples: Iterable[Sample]) -> list[list[Sample]]:
     """The photographs of each eye, by the `patient` and `eye` columns."""
     eyes = defaultdict(list)
     for sample in samples:
-        eyes[sample.row.get("patient") or sample.id, sample.row.get("eye")].append(sample)
+        eyes[patient_of(sample), sample.row.get("eye")].append(sample)
     return list(eyes.values())
 
 

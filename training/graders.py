@@ -1,7 +1,7 @@
 """Fit the graders, and choose their thresholds.
 
-They are logistic regressions, fitted on the patients that the signs network never saw. Each threshold is chosen
-on risks from graders that were fitted without that photograph's camera.
+They are logistic regressions, fitted on the patients that the signs network never saw. The grades' thresholds are
+chosen on risks from graders that were fitted without that photograph's camera.
 """
 
 import re

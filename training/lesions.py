@@ -39,7 +39,7 @@ type Place = tuple[int, Floats]
 
 
 class LesionLesson(Lesson):
-    name, uses, steps, draws = "lesions", ("outlines", "negatives", "self_taught"), 10000, 1
+    name, uses, steps = "lesions", ("outlines", "negatives", "self_taught"), 10000
     input_shape = 4, _PATCH, _PATCH
 
     @staticmethod

@@ -20,7 +20,6 @@ class Lesson(nn.Module):
     name: ClassVar[str]
     uses: ClassVar[tuple[Use, ...]]
     steps: ClassVar[int]
-    draws: ClassVar[int] = 1
     input_shape: ClassVar[tuple[int, int, int]]
 
     def __init__(self, network: nn.Module, course: Course) -> None:

@@ -49,7 +49,7 @@ def teach(kind: type[Lesson], description: str | None) -> None:
     parser = course_parser(description)
     parser.add_argument("--steps", type=int, default=kind.steps)
     parser.add_argument("--minutes", type=float, default=np.inf, help="fit the schedule into this long a time")
-    parser.add_argument("--draws", type=int, default=kind.draws, help="small batches to join for each step")
+    parser.add_argument("--draws", type=int, default=1, help="small batches to join for each step")
     parser.add_argument("--echoes", type=int, default=1, help="uses of each batch, where a GPU would wait for them")
     parser.add_argument("--device", default="cuda" if torch.cuda.is_available() else "cpu")
     parser.add_argument("--bfloat16", action="store_true", help="nearly twice as quick on a processor that has it")

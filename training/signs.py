@@ -84,7 +84,7 @@ def _disc_of(sample: Sample) -> Disc | None:
 
 
 class SignsLesson(Lesson):
-    name, uses, steps, draws = "signs", ("retinas", "discs"), 5000, 1
+    name, uses, steps = "signs", ("retinas", "discs"), 5000
     input_shape = 3, RETINA_SIZE, RETINA_SIZE
     new_network = SignsNetwork
 

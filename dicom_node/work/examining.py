@@ -1,6 +1,7 @@
 """The job that examines one photograph."""
 
 import logging
+from collections.abc import Iterator
 from contextlib import suppress
 from mmap import ACCESS_READ, MADV_DONTNEED, mmap
 from pathlib import Path
@@ -55,7 +56,7 @@ def examine_instance(node: Node, lease: Lease) -> None:
     return _settle(node, lease, "examined", dirt)
 
 
-def _witnesses(node: Node, instance: InstanceRow, version: str) -> list[Photo]:
+def _witnesses(node: Node, instance: InstanceRow, version: str) -> Iterator[Photo]:
     """The camera's latest photographs of other patients, as far as their findings are at hand."""
     earlier = (
         select(StudyRow.issuer, StudyRow.patient_id, StudyRow.id, InstanceRow.key)
@@ -66,11 +67,9 @@ def _witnesses(node: Node, instance: InstanceRow, version: str) -> list[Photo]:
     with node.ledger.reading() as session:
         rows = session.execute(earlier.order_by(InstanceRow.id.desc()).limit(_LOOK_BACK))
         (patient, _), *others = [((issuer, patient_id or study), key) for issuer, patient_id, study, key in rows]
-    witnesses = []
     for key in witnesses_among(others, patient):
         with suppress(FileNotFoundError, ValueError):
-            witnesses.append(read_findings(node.store.findings(key, version)))
-    return witnesses
+            yield read_findings(node.store.findings(key, version))
 
 
 def give_up_examining(node: Node, lease: Lease) -> None:
